@@ -1,0 +1,1 @@
+//! Test cases from a model, and the mutants that measure them.

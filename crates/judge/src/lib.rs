@@ -1,0 +1,1 @@
+//! Timed events held against a model.

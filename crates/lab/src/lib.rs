@@ -1,0 +1,1 @@
+//! Rootless network labs: namespaces, links, processes and packet sockets.

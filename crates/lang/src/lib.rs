@@ -1,0 +1,1 @@
+//! Model and query files, lowered to one typed model.

@@ -1,0 +1,1 @@
+//! Trace inclusion, simulation relations and self-similarity of I/O automata.

@@ -1,0 +1,1 @@
+//! Results of `check`, `refines` and `selfsim`.

@@ -1,0 +1,8 @@
+//! Results for the terminal, JSON, JUnit and HTML.
+//!
+//! Each command has its own result types here. They are its JSON format, so internals stay free to change.
+
+pub mod check;
+pub mod judge;
+pub mod run;
+pub mod terminal;

@@ -1,0 +1,1 @@
+//! Test cases: read, checked, planned and run.

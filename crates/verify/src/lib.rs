@@ -1,0 +1,1 @@
+//! Queries, reductions and traces over timed automata.

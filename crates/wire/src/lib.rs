@@ -1,0 +1,1 @@
+//! Packet fields, read and written, and capture files.

@@ -1,0 +1,1 @@
+//! Vectorised difference-bound matrices.

@@ -1,0 +1,14 @@
+//! One module for each command: its arguments, and the glue between the libraries and the terminal.
+
+pub mod check;
+pub mod doctor;
+pub mod generate;
+pub mod init;
+pub mod judge;
+pub mod lint;
+pub mod plan;
+pub mod refines;
+pub mod run;
+pub mod selfsim;
+pub mod show;
+pub mod sim;

@@ -1,0 +1,93 @@
+//! The `wireproof` command line.
+
+#![allow(dead_code)]
+
+mod builtin;
+mod commands;
+mod model;
+mod options;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use wireproof_base::{Diagnostics, Verdict};
+use wireproof_report::terminal;
+
+use commands::{check, doctor, generate, init, judge, lint, plan, refines, run, selfsim, show, sim};
+use options::Options;
+
+/// Verify a protocol model, then test real daemons against that same model.
+///
+/// Exit codes: 0 pass, 1 fail, 2 error, 3 inconclusive.
+#[derive(Parser)]
+#[command(version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    options: Options,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Verify a model's queries
+    Check(check::Args),
+    /// Check that every trace of one automaton is a trace of another
+    Refines(refines::Args),
+    /// Check that two joined devices behave like one larger device
+    Selfsim(selfsim::Args),
+    /// Hold captures against a model
+    Judge(judge::Args),
+    /// Run test cases in a lab or on a testbed
+    Run(run::Args),
+    /// Find the smallest topology that serves all the test cases
+    Plan(plan::Args),
+    /// Write test cases from a model
+    Gen(generate::Args),
+    /// Check models and test cases without running them
+    Lint(lint::Args),
+    /// Step through a model
+    Sim(sim::Args),
+    /// Draw a model's automata as SVG
+    Show(show::Args),
+    /// Start a project
+    Init(init::Args),
+    /// Say what this machine lacks
+    Doctor(doctor::Args),
+}
+
+fn main() -> ExitCode {
+    let Cli { command, options } = Cli::parse();
+    let outcome = match command {
+        Command::Check(args) => check::run(args, &options),
+        Command::Refines(args) => refines::run(args, &options),
+        Command::Selfsim(args) => selfsim::run(args, &options),
+        Command::Judge(args) => judge::run(args, &options),
+        Command::Run(args) => run::run(args, &options),
+        Command::Plan(args) => plan::run(args, &options),
+        Command::Gen(args) => generate::run(args, &options),
+        Command::Lint(args) => lint::run(args, &options),
+        Command::Sim(args) => sim::run(args, &options),
+        Command::Show(args) => show::run(args, &options),
+        Command::Init(args) => init::run(args, &options),
+        Command::Doctor(args) => doctor::run(args, &options),
+    };
+    let verdict = outcome.unwrap_or_else(|error| {
+        report_error(&error, options.json);
+        Verdict::Error
+    });
+    ExitCode::from(verdict.exit_code())
+}
+
+fn report_error(error: &anyhow::Error, json: bool) {
+    let message = match error.downcast_ref::<Diagnostics>() {
+        Some(diagnostics) => diagnostics.to_string(),
+        None => format!("error: {error:#}"),
+    };
+    terminal::aside(&message);
+    if json {
+        terminal::json(&serde_json::json!({
+            "verdict": Verdict::Error, "error": message, "results": [], "findings": [],
+        }));
+    }
+}

@@ -1,0 +1,1 @@
+//! Finds the model that an argument names.

@@ -1,0 +1,12 @@
+//! The command line, used as people use it.
+
+mod cases;
+mod check;
+mod generate;
+mod judge;
+mod language;
+mod manual;
+mod refine;
+mod report;
+mod support;
+mod tools;

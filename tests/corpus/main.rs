@@ -1,0 +1,9 @@
+//! Known answers from the corpus that `WIREPROOF_CORPUS` names.
+
+mod captures;
+mod cases;
+mod check;
+mod language;
+mod refine;
+#[path = "../cli/support.rs"]
+mod support;
