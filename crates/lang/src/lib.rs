@@ -1,1 +1,3 @@
 //! Model and query files, lowered to one typed model.
+
+pub mod model;
