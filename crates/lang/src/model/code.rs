@@ -170,6 +170,8 @@ pub enum Halt {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Expr {
     Constant(i32),
+    /// A constant that is the bare value of a template's parameter, which symmetry needs to know.
+    Argument(i32),
     Load(Place),
     Unary(UnaryOp, Box<Expr>, Span),
     Binary(BinaryOp, Box<[Expr; 2]>, Span),
@@ -244,6 +246,16 @@ pub enum Expr {
         message: String,
         span: Span,
     },
+}
+
+impl Expr {
+    /// The value of a constant or of a template's argument.
+    pub fn known(&self) -> Option<i32> {
+        match self {
+            Expr::Constant(value) | Expr::Argument(value) => Some(*value),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

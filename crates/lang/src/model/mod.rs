@@ -5,6 +5,7 @@
 
 mod code;
 mod network;
+mod property;
 mod query;
 mod types;
 
@@ -12,6 +13,7 @@ pub use code::{Argument, BinaryOp, Code, Expr, Function, Index, Parameter, Place
 pub use code::{Comparison, Halt, UnaryOp};
 pub use network::{Binder, Channel, ChannelKind, Clause, Condition, Direction, Edge, Location, LocationKind};
 pub use network::{Listener, Process, Sync, SyncVector};
+pub use property::{Observer, Relation};
 pub use query::{Extreme, Property, Query, Term};
 pub use types::{Range, Type};
 
@@ -37,7 +39,8 @@ pub struct Model {
     pub vectors: Vec<SyncVector>,
     pub clauses: Vec<Clause>,
     pub queries: Vec<Query>,
-    pub out_of_range: OutOfRange,
+    pub observers: Vec<Observer>,
+    pub relations: Vec<Relation>,
     pub warnings: Vec<Diagnostic>,
 }
 
@@ -73,16 +76,6 @@ pub struct Clock {
     pub name: String,
     pub owner: Option<usize>,
     pub span: Span,
-}
-
-/// What happens when an update puts a variable outside its range.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum OutOfRange {
-    /// The model is at fault, as in UPPAAL.
-    #[default]
-    Faults,
-    /// The step is not taken, as in TChecker.
-    Disables,
 }
 
 impl Model {

@@ -56,6 +56,22 @@ pub struct Channel {
     pub span: Span,
 }
 
+impl Channel {
+    /// A visible channel that is not urgent and has neither subscripts nor priorities.
+    pub fn new(name: String, kind: ChannelKind, parameters: Vec<Type>, span: Span) -> Channel {
+        Channel {
+            name,
+            kind,
+            urgent: false,
+            parameters,
+            subscripts: 0,
+            hidden: false,
+            priorities: Vec::new(),
+            span,
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Direction {
     /// Also that of internal actions and events.

@@ -6,6 +6,8 @@ use super::{Expr, Place, Range};
 
 #[derive(Clone, Debug)]
 pub struct Query {
+    /// The name that a model gives it.
+    pub title: Option<String>,
     /// As written, on one line.
     pub text: String,
     pub locals: Vec<Range>,
