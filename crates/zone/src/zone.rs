@@ -1,0 +1,215 @@
+//! Zones as closed difference-bound matrices (Bengtsson and Yi, "Timed Automata: Semantics, Algorithms and Tools").
+
+use crate::kernel::{self, LANES, Lanes};
+use crate::{Bound, Cell};
+
+/// A convex set of clock values that is not empty. Clock 0 is the constant zero, and entry `(x, y)` is the
+/// tightest bound on `x - y`.
+///
+/// The caller chooses a `T` in which twice any sum of its constants fits. After a method has said that the
+/// zone is empty, it must be overwritten before it is used again.
+#[derive(Debug, Default, PartialEq, Eq, Hash)]
+pub struct Zone<T> {
+    dimension: usize,
+    /// Vectors in a row. The lanes past `dimension` hold no bound.
+    width: usize,
+    rows: Vec<Lanes<T>>,
+}
+
+/// Where a clock's new value comes from: `clock + offset` in the old zone.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Origin {
+    pub clock: usize,
+    pub offset: i64,
+}
+
+impl<T: Cell> Clone for Zone<T> {
+    fn clone(&self) -> Self {
+        Zone { rows: self.rows.clone(), ..*self }
+    }
+
+    #[inline]
+    fn clone_from(&mut self, source: &Self) {
+        (self.dimension, self.width) = (source.dimension, source.width);
+        self.rows.clone_from(&source.rows);
+    }
+}
+
+impl<T: Cell> Zone<T> {
+    /// All clocks at zero. `dimension` counts clock 0.
+    pub fn zero(dimension: usize) -> Zone<T> {
+        Zone::from_fn(dimension, |_, _| Bound::ZERO)
+    }
+
+    /// Every value of the clocks.
+    pub fn universe(dimension: usize) -> Zone<T> {
+        Zone::from_fn(dimension, |x, y| if x == 0 || x == y { Bound::ZERO } else { Bound::NONE })
+    }
+
+    /// The zone whose entries `bound` gives. They must be closed.
+    pub fn from_fn(dimension: usize, mut bound: impl FnMut(usize, usize) -> Bound) -> Zone<T> {
+        let mut zone = Zone::default();
+        zone.reshape(dimension);
+        for x in 0..dimension {
+            (0..dimension).for_each(|y| zone.set(x, y, bound(x, y).pack()));
+        }
+        zone
+    }
+
+    #[inline]
+    pub fn dimension(&self) -> usize {
+        self.dimension
+    }
+
+    /// The bound on `x - y`.
+    #[inline]
+    pub fn get(&self, x: usize, y: usize) -> Bound {
+        Bound::unpack(self.cell(x, y))
+    }
+
+    /// Every finite bound between two different clocks.
+    pub fn bounds(&self) -> impl Iterator<Item = (usize, usize, Bound)> {
+        let pairs = (0..self.dimension).flat_map(|x| (0..self.dimension).map(move |y| (x, y)));
+        pairs.map(|(x, y)| (x, y, self.get(x, y))).filter(|&(x, y, bound)| x != y && bound != Bound::NONE)
+    }
+
+    /// Whether `x - y` is within `bound` somewhere in the zone.
+    #[inline]
+    pub fn admits(&self, x: usize, y: usize, bound: Bound) -> bool {
+        bound + self.get(y, x) >= Bound::ZERO
+    }
+
+    /// Whether `x - y` is within `bound` everywhere in the zone.
+    #[inline]
+    pub fn implies(&self, x: usize, y: usize, bound: Bound) -> bool {
+        self.get(x, y) <= bound
+    }
+
+    /// Keeps the values at which `x - y` is within `bound`. If there are none, it changes nothing and says so.
+    #[inline]
+    #[must_use]
+    pub fn constrain(&mut self, x: usize, y: usize, bound: Bound) -> bool {
+        if self.implies(x, y, bound) {
+            return true;
+        }
+        if !self.admits(x, y, bound) {
+            return false;
+        }
+        kernel::tighten(&mut self.rows, self.width, x, y, bound.pack());
+        true
+    }
+
+    /// Keeps the values that `other` has too, and says whether there are any.
+    #[must_use]
+    pub fn intersect(&mut self, other: &Zone<T>) -> bool {
+        other.bounds().all(|(x, y, bound)| self.constrain(x, y, bound))
+    }
+
+    pub fn includes(&self, other: &Zone<T>) -> bool {
+        self.rows.as_flattened().iter().zip(other.rows.as_flattened()).all(|(mine, theirs)| mine >= theirs)
+    }
+
+    /// Adds every value that some delay leads to.
+    pub fn delay(&mut self) {
+        (1..self.dimension).for_each(|x| self.set(x, 0, T::NONE));
+    }
+
+    /// Lets time pass while each clock of `limits` stays within its bound, and says whether any value does.
+    /// Entries come from [`Zone::limit`].
+    #[inline]
+    #[must_use]
+    pub fn delay_within(&mut self, limits: &[(usize, T)]) -> bool {
+        if limits.iter().any(|&(x, bound)| bound.plus(self.cell(0, x)) < T::ZERO) {
+            return false;
+        }
+        kernel::delay(&mut self.rows, self.width, limits);
+        true
+    }
+
+    /// An upper bound on one clock, as [`Zone::delay_within`] takes it.
+    #[inline]
+    pub fn limit(clock: usize, bound: Bound) -> (usize, T) {
+        (clock, bound.pack())
+    }
+
+    /// Adds every value from which some delay leads into the zone.
+    pub fn rewind(&mut self) {
+        for y in 1..self.dimension {
+            let lowest = (1..self.dimension).map(|x| self.cell(x, y)).fold(T::ZERO, T::min);
+            self.set(0, y, lowest);
+        }
+    }
+
+    /// `x = from + offset`. With clock 0 as `from`, this resets `x`.
+    pub fn assign(&mut self, x: usize, from: usize, offset: i64) {
+        let (ahead, behind) = (Bound::at_most(offset).pack::<T>(), Bound::at_most(-offset).pack::<T>());
+        for y in (0..self.dimension).filter(|&y| y != x) {
+            self.set(x, y, ahead.plus(self.cell(from, y)));
+            self.set(y, x, behind.plus(self.cell(y, from)));
+        }
+    }
+
+    /// Forgets the value of `x`.
+    pub fn free(&mut self, x: usize) {
+        for y in (0..self.dimension).filter(|&y| y != x) {
+            self.set(x, y, T::NONE);
+            self.set(y, x, self.cell(y, 0));
+        }
+    }
+
+    /// Lets `x` alone grow without limit.
+    pub fn release(&mut self, x: usize) {
+        let dimension = self.dimension;
+        let row = self.row_mut(x).as_flattened_mut();
+        row[..dimension].fill(T::NONE);
+        row[x] = T::ZERO;
+    }
+
+    /// Becomes `source` with its clocks reset, copied, dropped and reordered in one step: clock `x` gets
+    /// the value of `origins[x]`.
+    #[inline]
+    pub fn gather(&mut self, source: &Zone<T>, origins: &[Origin]) {
+        self.reshape(origins.len());
+        for (x, origin) in origins.iter().enumerate() {
+            let from = source.row(origin.clock).as_flattened();
+            for (cell, other) in self.row_mut(x).as_flattened_mut().iter_mut().zip(origins) {
+                *cell = from[other.clock];
+            }
+        }
+        for (x, origin) in origins.iter().enumerate().filter(|(_, origin)| origin.offset != 0) {
+            self.assign(x, x, origin.offset);
+        }
+    }
+
+    /// Sets the size and removes every bound. The zone is not closed until its entries are set.
+    #[inline]
+    pub(crate) fn reshape(&mut self, dimension: usize) {
+        (self.dimension, self.width) = (dimension, dimension.div_ceil(LANES));
+        self.rows.clear();
+        self.rows.resize(dimension * self.width, [T::NONE; LANES]);
+    }
+
+    pub(crate) fn close(&mut self) {
+        kernel::close(&mut self.rows, self.width, self.dimension);
+    }
+
+    #[inline(always)]
+    pub(crate) fn row(&self, x: usize) -> &[Lanes<T>] {
+        &self.rows[x * self.width..][..self.width]
+    }
+
+    #[inline(always)]
+    pub(crate) fn row_mut(&mut self, x: usize) -> &mut [Lanes<T>] {
+        &mut self.rows[x * self.width..][..self.width]
+    }
+
+    #[inline(always)]
+    pub(crate) fn cell(&self, x: usize, y: usize) -> T {
+        self.rows.as_flattened()[x * self.width * LANES + y]
+    }
+
+    #[inline(always)]
+    pub(crate) fn set(&mut self, x: usize, y: usize, cell: T) {
+        self.rows.as_flattened_mut()[x * self.width * LANES + y] = cell;
+    }
+}
