@@ -1,10 +1,110 @@
-use wireproof_base::Verdict;
+//! `lint`: what is wrong with models, query files and test cases, found without running them.
 
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, ensure};
+use wireproof_base::{Diagnostic, Diagnostics, Severity, Verdict};
+use wireproof_report::terminal;
+
+use crate::model;
 use crate::options::Options;
 
-#[derive(clap::Args)]
-pub struct Args {}
+const MODEL_ENDINGS: [&str; 5] = ["wp", "xta", "xml", "ta", "tck"];
 
-pub fn run(_args: Args, _options: &Options) -> anyhow::Result<Verdict> {
-    anyhow::bail!("this command is not available yet")
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  wireproof lint model.wp\n  wireproof lint train-gate.xml train-gate.q\n  wireproof lint tests/"
+)]
+pub struct Args {
+    /// Models, each perhaps followed by query files; test cases; folders of either; or built-ins
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+}
+
+fn ends_in(path: &Path, endings: &[&str]) -> bool {
+    path.extension().is_some_and(|ending| endings.iter().any(|known| ending.eq_ignore_ascii_case(known)))
+}
+
+pub fn run(args: Args, options: &Options) -> anyhow::Result<Verdict> {
+    let mut results = Vec::new();
+    for group in args.paths.chunk_by(|_, next| ends_in(next, &["q"])) {
+        let (path, queries) = (&group[0], &group[1..]);
+        if path.is_dir() && path.to_str().and_then(model::built_in).is_none() {
+            ensure!(queries.is_empty(), "a query file follows its model, and {} is a folder", path.display());
+            let mut files = Vec::new();
+            collect(path, &mut files).with_context(|| format!("cannot read {}", path.display()))?;
+            ensure!(!files.is_empty(), "{} holds no model and no test case", path.display());
+            for file in files {
+                let beside =
+                    Vec::from_iter(Some(file.with_extension("q")).filter(|queries| queries.is_file()));
+                results.push((file.display().to_string(), lint_model(&file, &beside, options)));
+            }
+        } else {
+            results.push((path.display().to_string(), lint_model(path, queries, options)));
+        }
+    }
+    Ok(report(&results, options.json))
+}
+
+/// The models in a folder and below it. Hidden folders and links to folders are left out.
+fn collect(folder: &Path, files: &mut Vec<PathBuf>) -> std::io::Result<()> {
+    let mut entries = std::fs::read_dir(folder)?.collect::<Result<Vec<_>, _>>()?;
+    entries.sort_by_key(|entry| entry.file_name());
+    for entry in entries.iter().filter(|entry| !entry.file_name().to_string_lossy().starts_with('.')) {
+        let path = entry.path();
+        // Reports and other tools' files are XML too.
+        let foreign = || {
+            ends_in(&path, &["xml"])
+                && wireproof_base::text::read(&path).is_ok_and(|text| !text.contains("<nta"))
+        };
+        if entry.file_type()?.is_dir() {
+            collect(&path, files)?;
+        } else if ends_in(&path, &MODEL_ENDINGS) && !foreign() {
+            files.push(path);
+        }
+    }
+    Ok(())
+}
+
+fn lint_model(path: &Path, queries: &[PathBuf], options: &Options) -> Diagnostics {
+    let document = model::open(path, options).and_then(|document| {
+        Ok(queries.iter().try_fold(document, |document, file| document.with_query_file(file))?)
+    });
+    document.map(|document| document.lint()).unwrap_or_else(as_diagnostics)
+}
+
+fn as_diagnostics(error: anyhow::Error) -> Diagnostics {
+    let plain = |error| Diagnostics {
+        list: vec![Diagnostic::error(None, format!("{error:#}"))],
+        ..Diagnostics::default()
+    };
+    error.downcast().unwrap_or_else(plain)
+}
+
+fn report(results: &[(String, Diagnostics)], json: bool) -> Verdict {
+    let (mut overall, mut objects) = (Verdict::Pass, Vec::new());
+    for (path, Diagnostics { sources, list }) in results {
+        let errors = list.iter().filter(|one| one.severity == Severity::Error).count();
+        let verdict = if errors == 0 { Verdict::Pass } else { Verdict::Error };
+        overall = overall.max(verdict);
+        if json {
+            let diagnostics = list.iter().map(|one| {
+                let place = one.span.map(|span| sources.place(span));
+                serde_json::json!({ "severity": one.severity, "message": one.message, "help": one.help, "place": place })
+            });
+            objects.push(serde_json::json!({ "path": path, "verdict": verdict, "diagnostics": Vec::from_iter(diagnostics) }));
+            continue;
+        }
+        list.iter().for_each(|one| terminal::aside(format_args!("{}\n", one.render(sources))));
+        let counts =
+            [(errors, "error"), (list.len() - errors, "warning")].into_iter().filter(|(count, _)| *count > 0);
+        let counts: String = counts
+            .map(|(count, what)| format!(", {count} {what}{}", if count == 1 { "" } else { "s" }))
+            .collect();
+        terminal::verdict(verdict, format_args!("{path}{}", counts.replacen(',', ":", 1)));
+    }
+    if json {
+        terminal::json(&serde_json::json!({ "verdict": overall, "results": objects }));
+    }
+    overall
 }

@@ -23,12 +23,18 @@ pub struct Document {
     /// The file that was named; the others are imports, queries and arguments.
     pub(crate) file: FileId,
     pub(crate) items: Vec<Item>,
-    pub(crate) is_tchecker: bool,
-    version_3: bool,
+    pub(crate) format: Format,
     importer: Importer,
     overrides: Vec<Override>,
     /// Queries that replace the model's own.
     pub(crate) queries: Option<Vec<ast::Query>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Format {
+    Native,
+    Uppaal { version_3: bool },
+    TChecker,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -86,14 +92,14 @@ impl Document {
             sources,
             file,
             items: Vec::new(),
-            is_tchecker: extension == "tck" || tchecker::recognise(text),
-            version_3: false,
+            format: Format::Native,
             importer: Importer::new(library),
             overrides: Vec::new(),
             queries: None,
         };
         document.edit(|document| {
-            if document.is_tchecker {
+            if extension == "tck" || tchecker::recognise(text) {
+                document.format = Format::TChecker;
                 return Ok(());
             }
             if extension == "q" {
@@ -102,10 +108,12 @@ impl Document {
             }
             if extension == "xml" || text.trim_start().starts_with('<') {
                 let mut reader = xml::Reader::new(file, text);
-                (document.items, document.version_3) = (reader.items()?, reader.saw_version_3);
+                document.items = reader.items()?;
+                document.format = Format::Uppaal { version_3: reader.saw_version_3 };
             } else if extension == "xta" || extension == "ta" {
                 let mut parser = Parser::new(Fragment::whole(file, text))?;
-                (document.items, document.version_3) = (parser.items()?, parser.saw_version_3);
+                document.items = parser.items()?;
+                document.format = Format::Uppaal { version_3: parser.saw_version_3 };
             } else {
                 document.items = document.importer.items(&mut document.sources, file, source)?;
             }
@@ -205,7 +213,7 @@ impl Document {
     }
 
     pub fn has_system(&self) -> bool {
-        self.is_tchecker || self.items.iter().any(|item| matches!(item, Item::System(..)))
+        self.format == Format::TChecker || self.items.iter().any(|item| matches!(item, Item::System(..)))
     }
 
     pub fn definitions(&self) -> Vec<Definition> {
@@ -244,10 +252,16 @@ impl Document {
         job: impl FnOnce(&mut Lowerer<'_>) -> crate::Result<T> + Send,
     ) -> Result<T> {
         with_stack(|| {
-            let mut lowerer = Lowerer::new(self.sources.clone(), &self.overrides, self.version_3);
-            let declared = match self.is_tchecker {
-                true => lowerer.tchecker(Fragment::whole(self.file, self.sources.text(self.file))),
-                false => lowerer.declarations(&self.items),
+            let mut lowerer = Lowerer::new(
+                self.sources.clone(),
+                &self.overrides,
+                self.format == Format::Uppaal { version_3: true },
+            );
+            let declared = match self.format {
+                Format::TChecker => {
+                    lowerer.tchecker(Fragment::whole(self.file, self.sources.text(self.file)))
+                }
+                _ => lowerer.declarations(&self.items),
             };
             let result = declared.and_then(|()| job(&mut lowerer));
             result.map_err(|error| Diagnostics { sources: lowerer.model.sources, list: vec![error] })
@@ -271,7 +285,7 @@ impl Document {
             if let Item::System(levels, span) = item { Some((levels, *span)) } else { None }
         });
         match (lines.next(), lines.next()) {
-            _ if self.is_tchecker => {}
+            _ if self.format == Format::TChecker => {}
             (Some((levels, _)), None) => lowerer.system(levels)?,
             (_, Some((_, span))) => return Err(Diagnostic::error(span, "a model has only one system line")),
             (None, None) => {

@@ -5,8 +5,10 @@
 //! or with a diagnostic that points into the text.
 
 mod document;
+pub mod drawing;
 mod import;
 mod limits;
+mod lint;
 mod lower;
 pub mod model;
 mod syntax;

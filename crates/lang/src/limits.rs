@@ -4,8 +4,10 @@ use wireproof_base::{Diagnostic, Span};
 
 /// Parentheses, operators, blocks and XML elements within each other.
 pub(crate) const NESTING: usize = 256;
-/// Types within types, functions calling functions, compositions within compositions, imports within imports.
+/// Types within types, compositions within compositions, imports within imports.
 pub(crate) const DEPTH: usize = 64;
+/// Blocks and operators within each other, counted through calls.
+pub(crate) const CALL_NESTING: usize = 1024;
 /// The integers in one type, in the state, and in the locals of one function.
 pub(crate) const SLOTS: usize = 1 << 20;
 pub(crate) const CLOCKS: usize = 20_000;

@@ -3,6 +3,7 @@
 //! Each command has its own result types here. They are its JSON format, so internals stay free to change.
 
 pub mod check;
+pub mod diagram;
 pub mod judge;
 pub mod run;
 pub mod terminal;

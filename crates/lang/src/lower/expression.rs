@@ -11,8 +11,12 @@ use crate::{Result, unsupported};
 
 impl Lowerer<'_> {
     pub(super) fn value(&mut self, expr: &ast::Expr) -> Result<Value> {
+        self.spend(1, expr.span)?;
+        self.nested(|this| this.value_of_kind(expr))
+    }
+
+    fn value_of_kind(&mut self, expr: &ast::Expr) -> Result<Value> {
         let span = expr.span;
-        self.spend(1, span)?;
         match &expr.kind {
             ExprKind::Int(value) => i32::try_from(*value).map(Value::integer).map_err(|_| {
                 Diagnostic::error(span, "this number is too large").help("integers have 32 bits, with a sign")

@@ -19,8 +19,9 @@ pub(super) struct Signature {
     returns: Shape,
     /// Whether it changes a variable or a clock other than through its parameters.
     pub writes_state: bool,
-    /// The longest chain of calls that starts with it.
+    /// Its nesting and its terms, with every call written out, which is how the searches run it.
     depth: usize,
+    size: usize,
 }
 
 struct Formal {
@@ -67,6 +68,7 @@ impl Lowerer<'_> {
         let frame = Frame { function: Some((name.text.clone(), returns.clone())), ..Frame::default() };
         let range = if let Shape::Data(ty) = &returns { ty.range() } else { None };
         let returns_place = matches!(returns, Shape::Data(_)) && range.is_none();
+        let before = self.size;
         let (mut parameters, mut described) = (Vec::new(), Vec::new());
         let (mut body, frame) = self.framed(frame, |this| {
             if returns_place {
@@ -88,7 +90,9 @@ impl Lowerer<'_> {
             formal.written = formal.reference.is_some_and(|local| writes(Root::Reference(local)));
         }
         let writes_state = writes(Root::State) || writes(Root::Clock);
-        limits::check(frame.calls + 1, limits::DEPTH, "calls within calls", name.span)?;
+        let (depth, size) = (frame.deepest, frame.called.saturating_add(self.size - before));
+        limits::check(depth, limits::CALL_NESTING, "levels of nesting, counted through calls", name.span)?;
+        limits::check(size, limits::SIZE, "terms in a function with its calls written out", name.span)?;
         self.model.functions.push(Function {
             name: name.text.to_string(),
             owner: self.owner,
@@ -98,7 +102,7 @@ impl Lowerer<'_> {
             span: name.span,
         });
         let function = self.model.functions.len() - 1;
-        Ok(Signature { function, parameters: described, returns, writes_state, depth: frame.calls + 1 })
+        Ok(Signature { function, parameters: described, returns, writes_state, depth, size })
     }
 
     fn formal(&mut self, formal: &ast::Parameter, parameters: &mut Vec<Parameter>) -> Result<Formal> {
@@ -193,7 +197,8 @@ impl Lowerer<'_> {
     fn invoke(&mut self, signature: &Signature, given: &[ast::Expr], span: Span) -> Result<Value> {
         let function = signature.function;
         check_count(&self.model.functions[function].name, signature.parameters.len(), given.len(), span)?;
-        self.frame.calls = self.frame.calls.max(signature.depth);
+        self.frame.deepest = self.frame.deepest.max(self.frame.nesting + signature.depth);
+        self.frame.called = self.frame.called.saturating_add(signature.size);
         let writes = self.frame.writes.len();
         if signature.writes_state {
             self.frame.writes.push((Root::State, span));

@@ -19,7 +19,7 @@ use crate::syntax::parser::Parser;
 use crate::{Result, limits};
 
 #[derive(Clone, Copy)]
-enum Arguments<'a> {
+pub(super) enum Arguments<'a> {
     Written(&'a Use),
     /// One combination of values for parameters that the system line left free.
     Chosen(&'a [i32]),
@@ -150,7 +150,7 @@ impl Lowerer<'_> {
         self.make(&definition, Arguments::Written(of), name, of.span)
     }
 
-    fn make(
+    pub(super) fn make(
         &mut self,
         definition: &Definition,
         arguments: Arguments<'_>,
@@ -175,6 +175,7 @@ impl Lowerer<'_> {
             }
         })?;
         self.depth -= 1;
+        self.made.insert(definition.name.span);
         self.owner = None;
         Ok(inner.unwrap_or_else(|| Rc::new(scope)))
     }

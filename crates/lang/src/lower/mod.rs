@@ -8,6 +8,7 @@ mod evaluate;
 mod expression;
 mod function;
 mod instance;
+mod lint;
 mod operator;
 mod process;
 mod query;
@@ -47,8 +48,12 @@ struct Frame {
     function: Option<(Arc<str>, Shape)>,
     /// The loops around the current statement.
     loops: usize,
-    /// The longest chain of calls that it starts.
-    calls: usize,
+    /// The statements and operators around the current one.
+    nesting: usize,
+    /// The most that `nesting` has been, counted through calls.
+    deepest: usize,
+    /// The terms in the functions that it calls, once for each call.
+    called: usize,
 }
 
 #[derive(Default)]
@@ -69,6 +74,8 @@ pub(crate) struct Lowerer<'a> {
     unrolling: usize,
     /// The instantiations under way.
     depth: usize,
+    /// The definitions that have been made into processes.
+    made: HashSet<Span>,
     scalar_sets: usize,
     /// The channels of visible actions, and those of the internal actions of the current process.
     actions: HashMap<(Option<usize>, Arc<str>), usize>,
@@ -189,6 +196,15 @@ impl<'a> Lowerer<'a> {
         let result = self.scoped(job);
         let frame = std::mem::replace(&mut self.frame, outer);
         Ok((result?, frame))
+    }
+
+    /// Runs `job` one level further in.
+    fn nested<T>(&mut self, job: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        self.frame.nesting += 1;
+        self.frame.deepest = self.frame.deepest.max(self.frame.nesting);
+        let result = job(self);
+        self.frame.nesting -= 1;
+        result
     }
 
     /// Runs `job`, which lowers `what`, and refuses it if it changes anything.

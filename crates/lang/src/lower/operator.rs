@@ -94,10 +94,10 @@ impl Lowerer<'_> {
                 ));
             }
             // A hybrid clock is ignored, and every other clock runs at rate 1 anyway.
-            (Binary::Equal, ExprKind::Rate(clock)) => {
-                if matches!(self.value(clock)?, Value::Ignored) || self.value(right)?.known() == Some(1) {
-                    return Ok(Value::truth(Expr::Constant(1), false));
-                }
+            (Binary::Equal, ExprKind::Rate(clock))
+                if matches!(self.value(clock)?, Value::Ignored) || self.value(right)?.known() == Some(1) =>
+            {
+                return Ok(Value::truth(Expr::Constant(1), false));
             }
             _ => {}
         }
@@ -194,7 +194,7 @@ impl Lowerer<'_> {
     }
 
     fn clock_test(&mut self, mut op: Comparison, mut a: Linear, mut b: Linear, span: Span) -> Result<Value> {
-        if a.plus.is_none() && b.minus.is_none() {
+        if a.plus.is_none() && (b.plus.is_some() || b.minus.is_none()) {
             (a, b, op) = (b, a, op.mirrored());
         }
         std::mem::swap(&mut a.offset, &mut b.offset);

@@ -128,7 +128,6 @@ impl Lowerer<'_> {
     }
 
     /// The names that no instance of their template uses, in the order of the text.
-    #[allow(dead_code)]
     pub(crate) fn unused(&self) -> Vec<Name> {
         let mut by_place: BTreeMap<Span, (&Name, bool)> = BTreeMap::new();
         for Declaration { name, used } in &self.declarations {

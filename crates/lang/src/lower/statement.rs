@@ -13,7 +13,7 @@ impl Lowerer<'_> {
     pub(super) fn statements(&mut self, statements: &[Statement]) -> Result<Vec<Stmt>> {
         let mut code = Vec::new();
         for statement in statements {
-            self.statement(statement, &mut code)?;
+            self.nested(|this| this.statement(statement, &mut code))?;
         }
         Ok(code)
     }
@@ -31,7 +31,10 @@ impl Lowerer<'_> {
 
     fn effect(&mut self, expr: &ast::Expr) -> Result<Expr> {
         let value = match &expr.kind {
-            ExprKind::Call(callee, arguments) => self.call(callee, arguments, false, expr.span)?,
+            ExprKind::Call(callee, arguments) => {
+                self.spend(1, expr.span)?;
+                self.call(callee, arguments, false, expr.span)?
+            }
             _ => self.value(expr)?,
         };
         if matches!(expr.kind, ExprKind::Binary(ast::Binary::Equal, ..)) {

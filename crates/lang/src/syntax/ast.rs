@@ -256,7 +256,7 @@ pub(crate) struct Rename {
 }
 
 /// Coordinates in UPPAAL's editor.
-pub(crate) type Point = (i32, i32);
+pub type Point = (i32, i32);
 
 #[derive(Clone, Debug)]
 pub(crate) struct Graph {
@@ -291,7 +291,7 @@ pub(crate) struct Condition {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) enum Urgency {
+pub enum Urgency {
     #[default]
     Normal,
     Urgent,
@@ -302,7 +302,7 @@ pub(crate) enum Urgency {
 
 /// One label of a location or an edge, as it is drawn.
 #[derive(Clone, Debug)]
-pub(crate) struct Label {
+pub struct Label {
     pub kind: LabelKind,
     pub text: String,
     pub at: Option<Point>,

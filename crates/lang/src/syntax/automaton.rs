@@ -197,7 +197,7 @@ impl Parser<'_> {
 
     fn rule(&mut self) -> Result<Rule> {
         let start = self.peek().span;
-        let mut edge = Edge { urgent: self.eat("urgent"), ..Edge::default() };
+        let mut edge = Edge { urgent: self.at("urgent"), ..Edge::default() };
         edge.action = Some(self.labelled(LabelKind::Sync, &mut edge.labels, Self::action)?);
         let (mut sources, mut target) = (Vec::new(), None);
         if self.eat("in") {
@@ -231,6 +231,7 @@ impl Parser<'_> {
     }
 
     fn action(&mut self) -> Result<Action> {
+        self.eat("urgent");
         let role = match self.peek().text {
             "input" => Role::Input,
             "output" => Role::Output,
