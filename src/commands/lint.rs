@@ -9,6 +9,8 @@ use wireproof_report::terminal;
 use crate::model;
 use crate::options::Options;
 
+/// The diagnostics printed for one path; the rest are only counted.
+const SHOWN: usize = 200;
 const MODEL_ENDINGS: [&str; 5] = ["wp", "xta", "xml", "ta", "tck"];
 
 #[derive(clap::Args)]
@@ -88,14 +90,14 @@ fn report(results: &[(String, Diagnostics)], json: bool) -> Verdict {
         let verdict = if errors == 0 { Verdict::Pass } else { Verdict::Error };
         overall = overall.max(verdict);
         if json {
-            let diagnostics = list.iter().map(|one| {
+            let diagnostics = list.iter().take(SHOWN).map(|one| {
                 let place = one.span.map(|span| sources.place(span));
                 serde_json::json!({ "severity": one.severity, "message": one.message, "help": one.help, "place": place })
             });
-            objects.push(serde_json::json!({ "path": path, "verdict": verdict, "diagnostics": Vec::from_iter(diagnostics) }));
+            objects.push(serde_json::json!({ "path": path, "verdict": verdict, "errors": errors, "warnings": list.len() - errors, "diagnostics": Vec::from_iter(diagnostics) }));
             continue;
         }
-        list.iter().for_each(|one| terminal::aside(format_args!("{}\n", one.render(sources))));
+        list.iter().take(SHOWN).for_each(|one| terminal::aside(format_args!("{}\n", one.render(sources))));
         let counts =
             [(errors, "error"), (list.len() - errors, "warning")].into_iter().filter(|(count, _)| *count > 0);
         let counts: String = counts

@@ -113,7 +113,7 @@ impl Document {
             } else if extension == "xta" || extension == "ta" {
                 let mut parser = Parser::new(Fragment::whole(file, text))?;
                 document.items = parser.items()?;
-                document.format = Format::Uppaal { version_3: parser.saw_version_3 };
+                document.format = Format::Uppaal { version_3: parser.saw_version_3 || extension == "ta" };
             } else {
                 document.items = document.importer.items(&mut document.sources, file, source)?;
             }

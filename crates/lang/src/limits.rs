@@ -12,8 +12,8 @@ pub(crate) const CALL_NESTING: usize = 1024;
 pub(crate) const SLOTS: usize = 1 << 20;
 pub(crate) const CLOCKS: usize = 20_000;
 pub(crate) const PROCESSES: usize = 20_000;
-/// Operators, operands and table entries, once templates and quantifiers are written out.
-pub(crate) const SIZE: usize = 10_000_000;
+/// Declarations, operators, operands and table entries, once templates and quantifiers are written out.
+pub(crate) const SIZE: usize = 5_000_000;
 /// Steps spent on working out constants.
 pub(crate) const STEPS: usize = 20_000_000;
 

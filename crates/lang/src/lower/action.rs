@@ -104,6 +104,14 @@ impl Lowerer<'_> {
         if parts.is_empty() {
             return Err(Diagnostic::error(title.span, "a composition needs at least one part"));
         }
+        let declared = |name: &&Name| {
+            self.globals.get(&name.text).is_some_and(|entry| matches!(entry.value, Value::Channel(..)))
+        };
+        if let Some(name) = hidden.iter().find(declared) {
+            return Err(
+                Diagnostic::error(name.span, "a declared channel cannot be hidden").help("only actions can")
+            );
+        }
         let level = self.compositions.len();
         self.compositions.push(Composition {
             name: name.to_owned(),

@@ -12,7 +12,10 @@ use crate::{Result, unsupported};
 impl Lowerer<'_> {
     pub(super) fn value(&mut self, expr: &ast::Expr) -> Result<Value> {
         self.spend(1, expr.span)?;
-        self.nested(|this| this.value_of_kind(expr))
+        let value = self.nested(|this| this.value_of_kind(expr))?;
+        // Whatever uses the value walks its type.
+        self.spend(value.ty().map_or(0, types::weight) / 16, expr.span)?;
+        Ok(value)
     }
 
     fn value_of_kind(&mut self, expr: &ast::Expr) -> Result<Value> {
@@ -163,7 +166,6 @@ impl Lowerer<'_> {
     fn element(&mut self, base: &ast::Expr, index: &ast::Expr, span: Span) -> Result<Value> {
         match self.value(base)? {
             Value::Data { mut place, ty: Type::Array { index: ty, element }, writable } => {
-                self.spend(types::weight(&element), span)?;
                 place.indices.push(self.subscript(index, &ty, element.size())?);
                 Ok(Value::Data { place: Place { span, ..place }, ty: (*element).clone(), writable })
             }
@@ -195,7 +197,6 @@ impl Lowerer<'_> {
                     if **field == *name.text {
                         return Ok(Value::Data { place: Place { span, ..place }, ty: ty.clone(), writable });
                     }
-                    self.spend(types::weight(ty) / 8, span)?;
                     place.offset += ty.size();
                 }
                 let known: Vec<&str> = fields.iter().map(|(field, _)| &**field).collect();

@@ -79,7 +79,7 @@ impl Lowerer<'_> {
             for formal in formals {
                 described.push(this.formal(formal, &mut parameters)?);
             }
-            this.statements(body)
+            this.scoped(|this| this.statements(body))
         })?;
         if returns_place {
             let message = format!("`{}` ends without returning a value", name.text);

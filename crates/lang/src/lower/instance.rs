@@ -44,6 +44,15 @@ impl Lowerer<'_> {
                     .help("give each instance a name of its own, as in `P1 = P();`"));
                 }
                 made.push((name, self.all_instances(name)?));
+                if !self.model.observers.is_empty() || !self.model.relations.is_empty() {
+                    return Err(Diagnostic::error(
+                        name.span,
+                        "an observer or a relation cannot run in the system line",
+                    )
+                    .help(
+                        "`refines`, `selfsim` and `judge` use them; here, write an automaton with inputs",
+                    ));
+                }
             }
             self.model.processes[first..].iter_mut().for_each(|process| process.priority = priority);
         }
@@ -193,7 +202,15 @@ impl Lowerer<'_> {
             let name = &parameter.declarator.name;
             let declared;
             (declared, scope) = self.within(scope, |this| this.parameter_type(parameter))?;
-            let refers = parameter.by_reference || (self.version_3 && !declared.prefix.constant);
+            let refers = match arguments {
+                Arguments::Written(of)
+                    if self.version_3 && !declared.prefix.constant && !parameter.by_reference =>
+                {
+                    self.value(&of.arguments[position])
+                        .is_ok_and(|value| matches!(value, Value::Data { writable: true, .. }))
+                }
+                _ => parameter.by_reference,
+            };
             let value = match (&declared.shape, arguments) {
                 (Shape::Data(ty), Arguments::Chosen(chosen)) => {
                     values.push(chosen[position]);

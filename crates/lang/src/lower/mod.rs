@@ -60,7 +60,7 @@ struct Frame {
 pub(crate) struct Lowerer<'a> {
     pub model: Model,
     overrides: &'a [Override],
-    /// In version 3 of UPPAAL's syntax, every parameter that is not constant is a reference.
+    /// In version 3 of UPPAAL's syntax, a variable is passed by reference without a `&`.
     version_3: bool,
     globals: Scope,
     /// Innermost last.

@@ -165,7 +165,7 @@ impl Lowerer<'_> {
         what: &str,
         written: &[ast::Condition],
     ) -> Result<(Vec<Condition>, Option<Span>)> {
-        let (mut conditions, mut timed) = (Vec::new(), None);
+        let (mut conditions, mut timed) = (Vec::with_capacity(written.len()), None);
         for ast::Condition { citation, test } in written {
             let clause = citation.as_ref().map(|citation| self.clause(citation));
             let mut pending = vec![test];
@@ -299,6 +299,7 @@ impl Lowerer<'_> {
         };
         let (mut guard, timed) = self.conditions("a guard", &written.guard)?;
         guard.extend(equations);
+        guard.shrink_to_fit();
         let urgent_channel = sync.as_ref().is_some_and(|sync| self.model.channels[sync.channel].urgent);
         if let Some(span) = timed.filter(|_| written.urgent || urgent_channel) {
             return Err(Diagnostic::error(

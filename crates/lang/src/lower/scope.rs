@@ -72,6 +72,7 @@ impl Lowerer<'_> {
     }
 
     fn declare_as(&mut self, name: &Name, value: Value, used: bool) -> Result<()> {
+        self.spend(2, name.span)?;
         let entry = self.entry(name, value, used);
         let scope = self.scopes.last_mut().unwrap_or(&mut self.globals);
         let Some(earlier) = scope.insert(name.text.clone(), entry) else { return Ok(()) };

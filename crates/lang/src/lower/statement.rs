@@ -11,8 +11,9 @@ use crate::syntax::ast::{self, ExprKind, Statement};
 
 impl Lowerer<'_> {
     pub(super) fn statements(&mut self, statements: &[Statement]) -> Result<Vec<Stmt>> {
-        let mut code = Vec::new();
+        let mut code = Vec::with_capacity(statements.len());
         for statement in statements {
+            self.size += 1;
             self.nested(|this| this.statement(statement, &mut code))?;
         }
         Ok(code)

@@ -98,7 +98,7 @@ impl Parser<'_> {
         let (mut parts, mut hidden) = (Vec::new(), Vec::new());
         self.braces(|p| {
             if p.eat("hide") {
-                hidden.extend(p.commas(Self::name)?);
+                hidden.extend(p.commas(Self::word)?);
                 return p
                     .expect(";")
                     .map_err(|error| error.help("to hide part of an action, rename that part first"));
@@ -115,7 +115,7 @@ impl Parser<'_> {
 
     fn rename(&mut self) -> Result<Rename> {
         let action = |p: &mut Self| -> Result<_> {
-            Ok((p.name()?, if p.eat("(") { Some(p.until(")", Self::expression)?) } else { None }))
+            Ok((p.word()?, if p.eat("(") { Some(p.until(")", Self::expression)?) } else { None }))
         };
         let (from, patterns) = action(self)?;
         self.expect("as")?;
@@ -134,12 +134,11 @@ impl Parser<'_> {
             let keyword = p.ahead(modifiers);
             match (keyword.text, &mut observer) {
                 ("location", _) => p.locations(&mut locations, &mut initial)?,
-                ("input" | "output" | "internal", None) | ("on", Some(_)) => rules.push(p.rule()?),
+                ("input" | "output", None) | ("on", Some(_)) | ("internal", _) => rules.push(p.rule()?),
                 ("input" | "output", Some(_)) => {
                     return Err(Diagnostic::error(keyword.span, "an observer only watches")
                         .help("write `on` before the action"));
                 }
-                ("internal", Some(_)) => rules.push(p.rule()?),
                 ("finally", Some(observer)) => {
                     p.bump();
                     while p.at_condition("when") {
@@ -240,7 +239,7 @@ impl Parser<'_> {
             _ => return Err(self.expected("`input`, `output` or `internal`")),
         };
         self.bump();
-        let name = self.name()?;
+        let name = self.word()?;
         let argument = |p: &mut Self| match p.at_declaration() {
             true => p.typed_name().map(Argument::Binder),
             false => p.expression().map(Argument::Value),

@@ -189,6 +189,13 @@ impl<'a> Reader<'a> {
         Diagnostic::error(self.tag(node), format!("this `<{}>` has no {what}", node.tag_name().name()))
     }
 
+    /// Passing over a misspelt guard or invariant would change the answer.
+    fn unknown_label(&self, node: Node<'_, '_>, kind: &str) -> Diagnostic {
+        let known = ["select", "guard", "synchronisation", "assignment", "invariant"];
+        Diagnostic::error(self.tag(node), format!("a label of kind `{kind}` cannot stand here"))
+            .suggest(kind, known.into_iter().filter(|&known| known != kind))
+    }
+
     fn attribute(&self, node: Node<'_, '_>, name: &str) -> Result<Name> {
         let value = node.attribute(name).ok_or_else(|| self.missing(node, &format!("`{name}` attribute")))?;
         Ok(Name { text: value.into(), span: self.tag(node) })
@@ -256,7 +263,13 @@ impl<'a> Reader<'a> {
                 let Some(invariant) = read else { continue };
                 location.invariant.extend(invariant);
             } else {
-                continue;
+                match part.attribute("kind") {
+                    None
+                    | Some("exponentialrate" | "comments" | "comment" | "testcodeEnter" | "testcodeExit") => {
+                        continue;
+                    }
+                    Some(other) => return Err(self.unknown_label(part, other)),
+                }
             }
             self.place(part, labels);
         }
@@ -278,12 +291,7 @@ impl<'a> Reader<'a> {
                 "synchronisation" => LabelKind::Sync,
                 "assignment" => LabelKind::Update,
                 "comments" | "comment" | "probability" | "testcode" => continue,
-                // Passing over a misspelt guard would change the answer.
-                other => {
-                    let error =
-                        Diagnostic::error(self.tag(part), format!("an edge has no label of kind `{other}`"));
-                    return Err(error.suggest(other, ["select", "guard", "synchronisation", "assignment"]));
-                }
+                other => return Err(self.unknown_label(part, other)),
             };
             if edge.labels.iter().any(|label| label.kind == kind) {
                 return Err(Diagnostic::error(self.tag(part), "this edge already has a label of this kind"));

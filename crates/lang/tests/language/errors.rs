@@ -133,6 +133,8 @@ fn automata() {
         ("automaton A { input go must(\"RFC 1\"«)» true; }", "a clause is cited as"),
         ("automaton A(const int n) { input go { «m» = n; } }", "`m` is not declared"),
         ("automaton A { queue<int, 2> q; input go when «q.pop()» > 0; }", "a guard cannot change"),
+        ("chan c; automaton C = compose { a = Out; hide «c»; };", "cannot be hidden"),
+        ("observer O { on go; } system Out, «O»;", "cannot run in the system line"),
         ("observer O { «output» go; }", "only watches"),
         ("observer O per (bool key) { on go { «key» = true; } }", "cannot be changed"),
         ("int n; relation «R» from Out s to Out t { n++; return true; }", "cannot change"),

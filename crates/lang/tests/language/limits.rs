@@ -88,6 +88,13 @@ fn huge_models_are_refused() {
             ),
             "processes",
         ),
+        (
+            format!(
+                "process P(int[0, 9999] i) {{ {} state s; init s; }} system P;",
+                lines(5000, |i| format!("typedef int T{i};"))
+            ),
+            "terms in a model",
+        ),
         ("int f() { while (true) { } return 0; } const int n = f();".to_owned(), "may never end"),
         (
             "automaton A { output a(int32_t n); } automaton B = compose { a = A rename a(0) as b; };"

@@ -99,6 +99,9 @@ pub(super) fn lay_out(
     for _ in 0..SWEEPS {
         layers.iter().chain(layers.iter().rev()).for_each(|layer| spread(&mut cells, layer));
     }
+    for (route, _) in routes.iter().chain(&routes) {
+        straighten(&mut cells, &layers, &route[1..route.len() - 1]);
+    }
     let mut top = 0.0;
     let bands = layers.iter().map(|layer| {
         let band = (top, top + layer.iter().map(|&cell| cells[cell].size.1).fold(0.0, f64::max));
@@ -132,6 +135,30 @@ fn order(cells: &mut [Cell], layers: &mut [Vec<usize>]) {
                 (layer[position], cells[cell].x) = (cell, position as f64 - middle);
             }
         }
+    }
+}
+
+/// Puts as many consecutive cells of a link in one vertical line as there is room for.
+fn straighten(cells: &mut [Cell], layers: &[Vec<usize>], mut rest: &[usize]) {
+    while !rest.is_empty() {
+        let (mut low, mut high, mut length) = (f64::MIN, f64::MAX, 0);
+        for &cell in rest {
+            let (own, layer) = (&cells[cell], &layers[cells[cell].layer]);
+            let position = layer.partition_point(|&other| cells[other].x < own.x);
+            let left = position.checked_sub(1).map(|before| &cells[layer[before]]);
+            let right = layer.get(position + 1).map(|&after| &cells[after]);
+            let from =
+                left.map_or(low, |left| (left.x - left.anchor + left.size.0 + GAP).min(own.x).max(low));
+            let to =
+                right.map_or(high, |right| (right.x - right.anchor - own.size.0 - GAP).max(own.x).min(high));
+            if from > to {
+                break;
+            }
+            (low, high, length) = (from, to, length + 1);
+        }
+        let middle = cells[rest[length / 2]].x.clamp(low, high);
+        rest[..length].iter().for_each(|&cell| cells[cell].x = middle);
+        rest = &rest[length..];
     }
 }
 
