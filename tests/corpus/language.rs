@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use wireproof_base::Severity;
 use wireproof_lang::Document;
 use wireproof_lang::model::{Model, Property};
 
@@ -44,6 +45,10 @@ fn every_symbolic_model_loads_with_its_queries() {
         ["uppaal", "zeroconf", "untimed", "tchecker"].iter().flat_map(|part| models(&corpus(part))).collect();
     assert!(paths.len() > 100);
     let failed: Vec<String> = paths.iter().flat_map(|path| failures(&read(path))).collect();
+    for path in &paths {
+        let linted = read(path).lint();
+        assert!(linted.list.iter().all(|one| one.severity == Severity::Warning), "{linted}");
+    }
     assert!(failed.is_empty(), "{}", failed.join("\n\n"));
 }
 

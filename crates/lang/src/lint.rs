@@ -15,11 +15,11 @@ impl Document {
     pub fn lint(&self) -> Diagnostics {
         let linted = self.lower(|lowerer| {
             let mut list = self.errors(lowerer)?;
-            list.append(&mut lowerer.model.warnings);
             // After an error, the rest of a template has not been read, so its names would seem unused.
-            if list.iter().all(|one| one.severity == Severity::Warning) {
+            if list.is_empty() {
                 list.extend(self.unused(lowerer));
             }
+            list.append(&mut lowerer.model.warnings);
             list.sort_by_key(|one| (one.severity != Severity::Error, one.span));
             list.dedup();
             Ok(Diagnostics { sources: lowerer.model.sources.clone(), list })
@@ -44,7 +44,10 @@ impl Document {
         // From the last, since a composition makes the automata before it with arguments that make sense.
         for item in self.items.iter().rev() {
             if let Item::Definition(definition) = item {
-                list.extend(lowerer.try_out(definition));
+                // Nothing can run an UPPAAL template that the system line leaves out, so its mistakes are harmless.
+                let severity =
+                    if self.format == Format::Native { Severity::Error } else { Severity::Warning };
+                list.extend(lowerer.try_out(definition).map(|found| Diagnostic { severity, ..found }));
             }
         }
         Ok(list)

@@ -7,7 +7,7 @@ use super::types::{self, Declared, Shape, elements, inhabited};
 use super::value::Value;
 use crate::model::{Channel, ChannelKind, Clock, Constant, Place, Range, Root, Slot, Type, Variable};
 use crate::syntax::ast::{self, Declarator, Name};
-use crate::{Result, limits};
+use crate::{Result, limits, unsupported};
 
 impl Lowerer<'_> {
     pub(super) fn typedef(&mut self, types: &ast::Variables) -> Result<()> {
@@ -44,12 +44,12 @@ impl Lowerer<'_> {
                 (Shape::Void, _) => {
                     return Err(Diagnostic::error(variables.ty.span, "a variable cannot be `void`"));
                 }
-                (_, Some(initial)) => {
-                    return Err(Diagnostic::error(
-                        initial.span,
-                        "a clock or a channel cannot have an initial value",
-                    )
-                    .help("every clock starts at 0"));
+                (Shape::Clock(_), Some(initial)) => {
+                    return Err(unsupported(initial.span, "a clock that does not start at 0")
+                        .help("set it on a first edge"));
+                }
+                (Shape::Channel(_), Some(initial)) => {
+                    return Err(Diagnostic::error(initial.span, "a channel has no value"));
                 }
             };
             self.declare(name, value)?;

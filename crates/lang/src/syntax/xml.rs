@@ -120,6 +120,7 @@ impl<'a> Reader<'a> {
                 at = self.raw.trim_end().len();
                 "the file seems to be cut short"
             }
+            NoRootNode => "the file holds no element",
             UnexpectedDeclaration(_) => "nothing may stand before `<?xml`, not even a blank line",
             _ => "inside XML, write `<` as `&lt;` and `&` as `&amp;`",
         };
