@@ -3,6 +3,7 @@
 #![allow(dead_code)]
 
 mod builtin;
+mod cases;
 mod commands;
 mod model;
 mod options;
@@ -13,7 +14,7 @@ use clap::Parser;
 use wireproof_base::{Diagnostics, Verdict};
 use wireproof_report::terminal;
 
-use commands::{check, doctor, generate, init, judge, lint, plan, refines, run, selfsim, show, sim};
+use commands::{check, doctor, generate, init, judge, lint, plan, refines, run, schema, selfsim, show, sim};
 use options::Options;
 
 /// Verify a protocol model, then test real daemons against that same model.
@@ -46,6 +47,8 @@ enum Command {
     Gen(generate::Args),
     /// Check models and test cases without running them
     Lint(lint::Args),
+    /// Print the JSON Schema of test cases or drivers, for editors
+    Schema(schema::Args),
     /// Step through a model
     Sim(sim::Args),
     /// Draw a model's automata as SVG
@@ -67,6 +70,7 @@ fn main() -> ExitCode {
         Command::Plan(args) => plan::run(args, &options),
         Command::Gen(args) => generate::run(args, &options),
         Command::Lint(args) => lint::run(args, &options),
+        Command::Schema(args) => schema::run(args, &options),
         Command::Sim(args) => sim::run(args, &options),
         Command::Show(args) => show::run(args, &options),
         Command::Init(args) => init::run(args, &options),

@@ -6,12 +6,13 @@ use anyhow::{Context, ensure};
 use wireproof_base::{Diagnostic, Diagnostics, Severity, Verdict};
 use wireproof_report::terminal;
 
-use crate::model;
 use crate::options::Options;
+use crate::{cases, model};
 
 /// The diagnostics printed for one path; the rest are only counted.
 const SHOWN: usize = 200;
 const MODEL_ENDINGS: [&str; 5] = ["wp", "xta", "xml", "ta", "tck"];
+const CASE_ENDINGS: [&str; 2] = ["yaml", "yml"];
 
 #[derive(clap::Args)]
 #[command(
@@ -31,11 +32,23 @@ pub fn run(args: Args, options: &Options) -> anyhow::Result<Verdict> {
     let mut results = Vec::new();
     for group in args.paths.chunk_by(|_, next| ends_in(next, &["q"])) {
         let (path, queries) = (&group[0], &group[1..]);
-        if path.is_dir() && path.to_str().and_then(model::built_in).is_none() {
+        let is_model = path.to_str().and_then(model::built_in).is_some();
+        let is_suite =
+            path.to_str().is_some_and(|name| cases::catalog().builtins().suite_names().contains(&name));
+        let lint_cases = || (path.display().to_string(), cases::lint(std::slice::from_ref(path), options));
+        if is_suite || ends_in(path, &CASE_ENDINGS) {
+            results.extend(
+                is_model.then(|| (format!("{}.wp", path.display()), lint_model(path, queries, options))),
+            );
+            results.push(lint_cases());
+        } else if path.is_dir() && !is_model {
             ensure!(queries.is_empty(), "a query file follows its model, and {} is a folder", path.display());
             let mut files = Vec::new();
             collect(path, &mut files).with_context(|| format!("cannot read {}", path.display()))?;
             ensure!(!files.is_empty(), "{} holds no model and no test case", path.display());
+            let (yaml, files): (Vec<_>, Vec<_>) =
+                files.into_iter().partition(|file| ends_in(file, &CASE_ENDINGS));
+            results.extend((!yaml.is_empty()).then(lint_cases));
             for file in files {
                 let beside =
                     Vec::from_iter(Some(file.with_extension("q")).filter(|queries| queries.is_file()));
@@ -48,7 +61,7 @@ pub fn run(args: Args, options: &Options) -> anyhow::Result<Verdict> {
     Ok(report(&results, options.json))
 }
 
-/// The models in a folder and below it. Hidden folders and links to folders are left out.
+/// The models and test cases in a folder and below it. Hidden folders and links to folders are left out.
 fn collect(folder: &Path, files: &mut Vec<PathBuf>) -> std::io::Result<()> {
     let mut entries = std::fs::read_dir(folder)?.collect::<Result<Vec<_>, _>>()?;
     entries.sort_by_key(|entry| entry.file_name());
@@ -61,7 +74,7 @@ fn collect(folder: &Path, files: &mut Vec<PathBuf>) -> std::io::Result<()> {
         };
         if entry.file_type()?.is_dir() {
             collect(&path, files)?;
-        } else if ends_in(&path, &MODEL_ENDINGS) && !foreign() {
+        } else if ends_in(&path, &CASE_ENDINGS) || ends_in(&path, &MODEL_ENDINGS) && !foreign() {
             files.push(path);
         }
     }

@@ -9,6 +9,7 @@ pub mod lint;
 pub mod plan;
 pub mod refines;
 pub mod run;
+pub mod schema;
 pub mod selfsim;
 pub mod show;
 pub mod sim;

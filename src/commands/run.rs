@@ -1,10 +1,124 @@
-use wireproof_base::Verdict;
+//! `wireproof run`: test cases in a lab.
 
+mod host;
+mod progress;
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use wireproof_base::file::write_atomically;
+use wireproof_base::{Diagnostic, Verdict};
+use wireproof_report::{junit, terminal};
+use wireproof_suite::format::catalog::Catalog;
+use wireproof_suite::plan::plan;
+use wireproof_suite::run::Output;
+use wireproof_suite::run::batch::{Batch, Choice, Job, Progress};
+
+use crate::cases::{self, Selected};
 use crate::options::Options;
 
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "Examples:
+  wireproof run bridge
+  wireproof run ipv4ll --dut avahi-autoipd
+  wireproof run ospf --dut bird --category conformance --junit ospf.xml
+  wireproof run ./cases --dut ./my-router.yaml -D OSPF.HelloInterval=2s")]
+pub struct Args {
+    #[command(flatten)]
+    cases: cases::Args,
 
-pub fn run(_args: Args, _options: &Options) -> anyhow::Result<Verdict> {
-    anyhow::bail!("this command is not available yet")
+    /// The device under test: a driver file, or the name of a built-in one [default: the suite's]
+    #[arg(long, value_name = "DRIVER")]
+    dut: Option<String>,
+
+    /// The driver of testers that speak a protocol [default: the DUT's]
+    #[arg(long, value_name = "DRIVER")]
+    tester: Option<String>,
+
+    /// Where results.json, captures and logs go
+    #[arg(long, value_name = "DIR", default_value = "wireproof-results")]
+    out: PathBuf,
+
+    /// Also write the results as JUnit XML
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+
+    /// How many cases run side by side
+    #[arg(long, short, value_name = "N", default_value = "16")]
+    jobs: NonZeroUsize,
+
+    /// Build the minimal common topology once, and run the cases on it one after another
+    #[arg(long)]
+    common_topology: bool,
+
+    /// Open a shell on the DUT's node when a case does not pass
+    #[arg(long)]
+    shell_on_failure: bool,
+}
+
+pub fn run(args: Args, options: &Options) -> anyhow::Result<Verdict> {
+    let Selected { mut catalog, overrides, instances, skipped } = args.cases.select(options)?;
+    let choice = Choice { dut: args.dut, tester: args.tester };
+    let job = |instance| Arc::new(Job::new(instance, &choice, &overrides.defines, &mut catalog));
+    let jobs: Vec<_> = instances.into_iter().map(job).collect();
+    catalog.check()?;
+    // Where only some cases lack a program, each of those is an error and the others run.
+    if jobs.iter().all(|job| job.missing_program().is_some()) {
+        catalog.problems.extend(jobs.iter().filter_map(|job| job.missing_program()));
+    }
+    check_defines(&mut catalog, &jobs, options);
+    catalog.check()?;
+
+    let topologies: Vec<_> = jobs.iter().map(|job| &job.instance.topology).collect();
+    let common = args.common_topology.then(|| plan(&topologies));
+    let status = Arc::new(progress::Status::new(jobs.len()));
+    let batch = Batch {
+        jobs,
+        sources: catalog.sources,
+        host: Arc::new(host::Terminal::new(status.clone(), args.shell_on_failure)?),
+        output: Output::new(&args.out),
+        seed: options.seed.unwrap_or(0),
+        width: if args.shell_on_failure { 1 } else { args.jobs.get() },
+        timeout: options.timeout,
+        common: common.map(|plan| (plan.topology, plan.placements)),
+        skipped,
+    };
+    let report = batch.run(|progress| {
+        match progress {
+            Progress::Finished(result) => status.finished(|| {
+                if !options.json {
+                    result.print()
+                }
+            }),
+            Progress::Running(ids) => status.show(&ids),
+            Progress::Saved(report) => {
+                args.junit
+                    .iter()
+                    .try_for_each(|path| write_atomically(path, junit::render(report).as_bytes()))?;
+            }
+        }
+        Ok(())
+    })?;
+    if options.json {
+        terminal::json(&report);
+    } else {
+        report.print_summary(&args.out);
+    }
+    Ok(report.verdict)
+}
+
+/// A `-D` that nothing takes is a mistake, which would leave the user believing in a test never made.
+fn check_defines(catalog: &mut Catalog, jobs: &[Arc<Job>], options: &Options) {
+    let drivers =
+        jobs.iter().flat_map(|job| job.drivers.iter().flatten()).map(|driver| &driver.source["parameters"]);
+    let maps = drivers.chain(jobs.iter().map(|job| &job.instance.parameters));
+    let known: Vec<&str> = maps.flat_map(|map| map.entries()).map(|entry| entry.key.as_str()).collect();
+    for (name, _) in &options.defines {
+        if !known.contains(&name.as_str()) && !catalog.cases.iter().any(|case| case.takes(name)) {
+            let settings = jobs.iter().take(1).flat_map(|job| job.instance.vocabulary().names());
+            let error = Diagnostic::error(None, format!("no test case or driver has the parameter `{name}`"));
+            catalog.problems.push(error.suggest(name, known.iter().copied().chain(settings)));
+        }
+    }
 }

@@ -5,5 +5,6 @@
 pub mod check;
 pub mod diagram;
 pub mod judge;
+pub mod junit;
 pub mod run;
 pub mod terminal;

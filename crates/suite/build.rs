@@ -1,0 +1,5 @@
+//! The protocol files are compiled in, so a change to one must rebuild the crate.
+
+fn main() {
+    println!("cargo::rerun-if-changed=protocols");
+}

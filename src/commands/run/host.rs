@@ -1,0 +1,80 @@
+//! What a run needs from the program around it: an operator, a shell and the models.
+
+use std::io::IsTerminal;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use wireproof_base::Verdict;
+use wireproof_lang::Document;
+use wireproof_report::run::CaseResult;
+use wireproof_report::terminal;
+use wireproof_suite::format::topology::Role;
+use wireproof_suite::run::{Answer, Host, JudgeRequest, Judgement, Live};
+use wireproof_wire::Mac;
+
+use super::progress::Status;
+use crate::model;
+
+pub struct Terminal {
+    status: Arc<Status>,
+    shell: bool,
+}
+
+fn attended() -> bool {
+    std::io::stdin().is_terminal() && std::io::stderr().is_terminal()
+}
+
+impl Terminal {
+    pub fn new(status: Arc<Status>, shell: bool) -> anyhow::Result<Terminal> {
+        anyhow::ensure!(!shell || attended(), "--shell-on-failure needs a terminal");
+        Ok(Terminal { status, shell })
+    }
+}
+
+impl Host for Terminal {
+    fn ask(&self, case: &str, question: &str) -> Option<Answer> {
+        let _terminal = attended().then(|| self.status.pause())?;
+        terminal::aside(format_args!("\n{case}: {question}"));
+        loop {
+            terminal::aside("Answer yes, no or skip; a remark may follow.");
+            let line = std::io::stdin().lines().next()?.ok()?;
+            let (word, remark) = line.trim().split_once([' ', ',']).unwrap_or((line.trim(), ""));
+            let verdict = match word.to_lowercase().as_str() {
+                "y" | "yes" => Verdict::Pass,
+                "n" | "no" => Verdict::Fail,
+                "s" | "skip" => Verdict::Inconclusive,
+                _ => continue,
+            };
+            return Some(Answer { verdict, remark: remark.trim().to_owned() });
+        }
+    }
+
+    fn model(&self, name: &str, folder: Option<&Path>) -> Result<Document, String> {
+        let folder = folder.filter(|_| model::built_in(name).is_none()).unwrap_or(Path::new(""));
+        model::read(folder.join(name)).map_err(|cause| format!("{cause:#}"))
+    }
+
+    fn judge(&self, _request: &JudgeRequest, _captures: &[(PathBuf, Mac)]) -> Result<Judgement, String> {
+        Err("judging is not available yet".into())
+    }
+
+    fn inspect(&self, result: &CaseResult, lab: &Live) {
+        if self.shell {
+            let _terminal = self.status.pause();
+            let node = lab.topology().with_role(Role::Dut).next().unwrap_or(0);
+            terminal::aside(format_args!(
+                "{} {}\n{}",
+                result.verdict,
+                result.test_id,
+                result.details().join("\n")
+            ));
+            terminal::aside(format_args!(
+                "This shell is on {}. Leave it to go on.",
+                lab.topology().nodes[node].name
+            ));
+            if let Err(cause) = lab.node(node).shell() {
+                terminal::aside(format_args!("error: {cause}"));
+            }
+        }
+    }
+}
