@@ -7,6 +7,7 @@ mod cases;
 mod commands;
 mod model;
 mod options;
+mod progress;
 
 use std::process::ExitCode;
 

@@ -1,9 +1,11 @@
 //! The options that mean the same in every command.
 
 use std::num::NonZeroUsize;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+use anyhow::Context;
 use bytesize::ByteSize;
+use wireproof_verify::Reduction;
 
 #[derive(clap::Args, Clone, Debug)]
 #[command(next_help_heading = "Common options")]
@@ -32,9 +34,49 @@ pub struct Options {
     #[arg(long, global = true, value_name = "N")]
     pub seed: Option<u64>,
 
-    /// `none` explores the plain state graph
+    /// `all`, `none`, or some of dead-variables, committed-chains, symmetry and local-time
     #[arg(long, global = true, value_name = "LIST", default_value = "all")]
     pub reductions: String,
+}
+
+impl Options {
+    pub fn thread_count(&self) -> usize {
+        self.threads.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get)
+    }
+
+    /// What a search may hold. By default it leaves a quarter of the free memory to the rest of the machine.
+    pub fn memory_limit(&self) -> u64 {
+        self.max_memory.map_or_else(|| free_memory() / 4 * 3, |size| size.as_u64())
+    }
+
+    pub fn deadline(&self) -> Option<Instant> {
+        self.timeout.and_then(|timeout| Instant::now().checked_add(timeout))
+    }
+
+    pub fn allowed_reductions(&self) -> anyhow::Result<Vec<Reduction>> {
+        let named = |name: &str| {
+            Reduction::ALL
+                .into_iter()
+                .find(|reduction| reduction.name().eq_ignore_ascii_case(name.trim()))
+                .with_context(|| {
+                    let known = Reduction::ALL.map(Reduction::name).join(", ");
+                    format!("--reductions: `{name}` is unknown; use `all`, `none`, or some of {known}")
+                })
+        };
+        match &*self.reductions.to_ascii_lowercase() {
+            "all" => Ok(Reduction::ALL.to_vec()),
+            "none" => Ok(Vec::new()),
+            list => list.split(',').map(named).collect(),
+        }
+    }
+}
+
+/// On the machine, or in this container if that is less.
+fn free_memory() -> u64 {
+    let mut system = sysinfo::System::new();
+    system.refresh_memory_specifics(sysinfo::MemoryRefreshKind::nothing().with_ram());
+    let contained = system.cgroup_limits().map(|limits| limits.total_memory.saturating_sub(limits.rss));
+    system.available_memory().min(contained.unwrap_or(u64::MAX))
 }
 
 fn definition(text: &str) -> Result<(String, String), String> {

@@ -173,6 +173,10 @@ impl Program {
         parts.collect()
     }
 
+    pub fn has_committed(&self) -> bool {
+        !self.committing.is_empty()
+    }
+
     /// Whether an open system's environment sees this label.
     pub fn is_visible(&self, label: Label) -> bool {
         self.channels[label.channel].visible

@@ -18,6 +18,8 @@ pub struct Stepper<'p> {
     pub(crate) machine: Machine,
     pub(crate) pairing: Pairing,
     scratch: Moves,
+    /// Where each move that can be undone starts in the machine's log.
+    marks: Vec<usize>,
 }
 
 type Outcome<T = ()> = Result<T, Box<Fault>>;
@@ -28,7 +30,13 @@ impl<'p> Stepper<'p> {
         let assembler = &program.assembler;
         let machine =
             Machine::new(&assembler.code, assembler.memory.initial.clone(), program.memory().state_size());
-        Stepper { program, machine, pairing: Pairing::default(), scratch: Moves::default() }
+        Stepper {
+            program,
+            machine,
+            pairing: Pairing::default(),
+            scratch: Moves::default(),
+            marks: Vec::new(),
+        }
     }
 
     pub fn program(&self) -> &'p Program {
@@ -44,6 +52,7 @@ impl<'p> Stepper<'p> {
     #[inline]
     pub fn state_mut(&mut self) -> &mut [i32] {
         self.machine.log.clear();
+        self.marks.clear();
         &mut self.machine.memory[..self.program.memory().state_size()]
     }
 
@@ -168,7 +177,7 @@ impl<'p> Stepper<'p> {
     #[inline]
     pub fn fire(&mut self, moves: &Moves, of: Move) -> Outcome {
         let (program, machine) = (self.program, &mut self.machine);
-        machine.log.clear();
+        self.marks.push(machine.log.len());
         machine.resets.clear();
         for offer in moves.offers_of(of) {
             let rule = &program.rules[offer.rule as usize];
@@ -188,18 +197,20 @@ impl<'p> Stepper<'p> {
         &self.machine.resets
     }
 
-    /// The positions of the state that the last move stored to. One may come several times.
+    /// The positions of the state that moves have stored to since it was loaded. One may come several times.
     #[inline]
     pub fn changes(&self) -> impl Iterator<Item = Address> {
         self.machine.log.iter().map(|&(address, _)| address)
     }
 
-    /// Takes back the last move.
+    /// Takes back the last move that has not been taken back yet.
     #[inline]
     pub fn undo(&mut self) {
-        while let Some((address, old)) = self.machine.log.pop() {
+        let mark = self.marks.pop().unwrap_or(0);
+        for &(address, old) in self.machine.log[mark..].iter().rev() {
             self.machine.memory[address as usize] = old;
         }
+        self.machine.log.truncate(mark);
     }
 
     /// What the invariant of the current state asks of the clocks, or `None` if the data breaks it.

@@ -86,6 +86,13 @@ impl Width {
         [Width::One, Width::Two, Width::Four].into_iter().find(fits).unwrap_or(Width::Eight)
     }
 
+    /// The length of a signature under these limits.
+    #[inline]
+    pub fn blocks(self, limits: &[Limits]) -> usize {
+        let rows = limits.iter().filter(|limit| limit.lower != Limits::UNUSED).count();
+        (rows * limits.len() * self as usize).div_ceil(size_of::<Block>())
+    }
+
     /// Says which signature of `list` covers `new`, trying the last first. If none does, `covers` gets
     /// the positions of those that `new` covers, in falling order.
     #[inline]
@@ -103,9 +110,7 @@ impl<T: Cell> Codec<T> {
     /// Replaces `signature` by that of `zone`. `limits` has an entry for each clock, clock 0 first.
     #[inline]
     pub fn write(&mut self, zone: &Zone<T>, limits: &[Limits], signature: &mut Vec<Block>) {
-        let rows = limits.iter().filter(|limit| limit.lower != Limits::UNUSED).count();
-        let bytes = rows * limits.len() * self.width as usize;
-        let blocks = bytes.div_ceil(size_of::<Block>());
+        let blocks = self.width.blocks(limits);
         // Rows are written as whole vectors, the last of which can overhang.
         signature.clear();
         signature.resize(blocks + 2, Block::default());

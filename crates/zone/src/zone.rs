@@ -111,7 +111,50 @@ impl<T: Cell> Zone<T> {
 
     /// Adds every value that some delay leads to.
     pub fn delay(&mut self) {
-        (1..self.dimension).for_each(|x| self.set(x, 0, T::NONE));
+        self.delay_from(0);
+    }
+
+    /// Lets time pass for the clocks that are measured from `zero`, in a zone that has several such clocks.
+    pub fn delay_from(&mut self, zero: usize) {
+        (0..self.dimension).filter(|&x| x != zero).for_each(|x| self.set(x, zero, T::NONE));
+    }
+
+    /// Becomes the part of `local` in which its first `zeros` clocks are equal, with those merged into clock 0,
+    /// and says whether there is such a part.
+    #[must_use]
+    pub fn synchronise(&mut self, local: &Zone<T>, zeros: usize) -> bool {
+        let least = |row: &[T]| row[..zeros].iter().copied().fold(T::NONE, T::min);
+        self.reshape(local.dimension - zeros + 1);
+        for x in 0..local.dimension {
+            let from = &local.row(x).as_flattened()[..local.dimension];
+            let into = self.row_mut((x + 1).saturating_sub(zeros)).as_flattened_mut();
+            into[0] = into[0].min(least(from));
+            into[1..].iter_mut().zip(&from[zeros..]).for_each(|(cell, &bound)| *cell = bound.min(*cell));
+        }
+        let consistent = self.cell(0, 0) >= T::ZERO;
+        if consistent {
+            kernel::tighten(&mut self.rows, self.width, 0, 0, T::ZERO);
+        }
+        consistent
+    }
+
+    /// The size of the largest constant in the zone.
+    pub fn magnitude(&self) -> i64 {
+        let finite =
+            self.rows.as_flattened().iter().map(|&cell| if cell == T::NONE { T::ZERO } else { cell });
+        let (least, most) =
+            finite.fold((T::ZERO, T::ZERO), |(least, most), cell| (least.min(cell), most.max(cell)));
+        most.widen().max(-least.widen()) / 2
+    }
+
+    /// The matrix as it lies in memory, which [`Zone::set_cells`] takes back.
+    pub fn cells(&self) -> &[T] {
+        self.rows.as_flattened()
+    }
+
+    pub fn set_cells(&mut self, dimension: usize, cells: &[T]) {
+        self.reshape(dimension);
+        self.rows.as_flattened_mut().copy_from_slice(cells);
     }
 
     /// Lets time pass while each clock of `limits` stays within its bound, and says whether any value does.
@@ -124,6 +167,13 @@ impl<T: Cell> Zone<T> {
         }
         kernel::delay(&mut self.rows, self.width, limits);
         true
+    }
+
+    /// Like [`Zone::delay_within`], but no time passes.
+    #[inline]
+    #[must_use]
+    pub fn keep_within(&mut self, limits: &[(usize, T)]) -> bool {
+        limits.iter().all(|&(x, bound)| self.constrain(x, 0, Bound::unpack(bound)))
     }
 
     /// An upper bound on one clock, as [`Zone::delay_within`] takes it.

@@ -54,12 +54,17 @@ impl<'m> Plain<'m> {
         self.ticks
     }
 
+    /// These locations, with the variables and clocks as they start.
+    pub fn initial_values(&self, locations: Vec<usize>) -> State {
+        let slots = self.model.slots.iter().map(|slot| slot.initial).collect();
+        State { locations, slots, clocks: vec![0; self.model.clocks.len()] }
+    }
+
     /// The initial state with the processes in these locations, if that is one.
     pub fn start(&self, locations: Vec<usize>) -> Outcome<Option<State>> {
         let initial =
             self.model.processes.iter().zip(&locations).all(|(process, at)| process.initial.contains(at));
-        let slots = self.model.slots.iter().map(|slot| slot.initial).collect();
-        let state = State { locations, slots, clocks: vec![0; self.model.clocks.len()] };
+        let state = self.initial_values(locations);
         Ok((initial && self.is_invariant(&state)?).then_some(state))
     }
 
@@ -83,14 +88,15 @@ impl<'m> Plain<'m> {
         Ok(allowed.then_some(later))
     }
 
+    /// The step that `parts` take, if they can take one at once.
+    pub fn step(&self, state: &State, parts: &[Part]) -> Outcome<Option<Step>> {
+        let only = (!self.has_priorities()).then_some(parts);
+        Ok(self.steps_of(state, only)?.into_iter().find(|step| step.parts == parts))
+    }
+
     /// The state after the step that `parts` take, if they can take it.
     pub fn take(&self, state: &State, parts: &[Part]) -> Outcome<Option<State>> {
-        let only = (!self.has_priorities()).then_some(parts);
-        self.steps_of(state, only)?
-            .into_iter()
-            .find(|step| step.parts == parts)
-            .map(|step| step.target)
-            .transpose()
+        self.step(state, parts)?.map(|step| step.target).transpose()
     }
 
     /// Every step that can be taken at once.
@@ -98,9 +104,15 @@ impl<'m> Plain<'m> {
         self.steps_of(state, None)
     }
 
-    /// Whether `test` holds now or after some delay. It is tried wherever a clock test that it makes, or the
+    /// Whether `test` holds now or after some delay, of at most `within` ticks if that is given.
+    /// It is tried wherever a clock test that it makes, or the
     /// invariant, changes its truth, and once between each two such times.
-    pub fn sometime(&self, state: &State, mut test: impl FnMut(&State) -> Outcome<bool>) -> Outcome<bool> {
+    pub fn sometime(
+        &self,
+        state: &State,
+        within: Option<i64>,
+        mut test: impl FnMut(&State) -> Outcome<bool>,
+    ) -> Outcome<bool> {
         let (mut delay, mut turns) = (0, BTreeSet::new());
         while let Some(now) = self.delay(state, delay)? {
             let outer = self.thresholds.replace(Some(Vec::new()));
@@ -117,7 +129,11 @@ impl<'m> Plain<'m> {
                 );
             }
             self.thresholds.borrow_mut().iter_mut().for_each(|outer| outer.extend(&thresholds));
-            let Some(&next) = turns.range(delay + 1..).next() else { break };
+            let Some(&next) =
+                turns.range(delay + 1..).next().filter(|&&next| within.is_none_or(|most| next <= most))
+            else {
+                break;
+            };
             delay = next;
         }
         Ok(false)
@@ -125,6 +141,6 @@ impl<'m> Plain<'m> {
 
     /// Whether no step can be taken, now or after any delay.
     pub fn is_deadlocked(&self, state: &State) -> Outcome<bool> {
-        Ok(!self.sometime(state, |now| Ok(!self.steps(now)?.is_empty()))?)
+        Ok(!self.sometime(state, None, |now| Ok(!self.steps(now)?.is_empty()))?)
     }
 }

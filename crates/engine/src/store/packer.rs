@@ -18,6 +18,14 @@ struct Field {
     initial: u32,
 }
 
+impl Field {
+    #[inline]
+    fn read(&self, packed: &[u32]) -> i32 {
+        let bits = (u64::from(packed[self.word as usize]) >> self.shift & self.mask) as u32;
+        self.min.wrapping_add((bits ^ self.initial) as i32)
+    }
+}
+
 /// Gives each value of the state just the bits that its range needs, so that the initial state is all zeros.
 ///
 /// A *packed* state has a fixed size, and can be changed field by field. Its *key* is what a table holds:
@@ -74,12 +82,13 @@ impl Packer {
         packed[word as usize] = bits as u32;
     }
 
+    pub fn get(&self, packed: &[u32], position: Address) -> i32 {
+        self.fields[position as usize].read(packed)
+    }
+
     #[inline]
     pub fn unpack(&self, packed: &[u32], state: &mut [i32]) {
-        for (field, value) in self.fields.iter().zip(state) {
-            let bits = (u64::from(packed[field.word as usize]) >> field.shift & field.mask) as u32;
-            *value = field.min.wrapping_add((bits ^ field.initial) as i32);
-        }
+        self.fields.iter().zip(state).for_each(|(field, value)| *value = field.read(packed));
     }
 
     fn bitmap_bytes(&self) -> usize {

@@ -74,6 +74,8 @@ pub struct Rule {
     pub urgent: bool,
     /// Its guard is weaker than the model's, so it never stops time, and may miss a broadcast.
     pub weakened: bool,
+    /// It is weakened, but where time can pass without end the model will take it or one like it.
+    pub patient: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]

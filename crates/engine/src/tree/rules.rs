@@ -187,6 +187,7 @@ impl<'e> Draft<'e> {
             update: self.update,
             urgent,
             weakened: false,
+            patient: false,
         });
         Ok(())
     }
