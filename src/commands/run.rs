@@ -48,7 +48,7 @@ pub struct Args {
     #[arg(long, short, value_name = "N", default_value = "16")]
     jobs: NonZeroUsize,
 
-    /// Build the minimal common topology once, and run the cases on it one after another
+    /// Run the cases one after another on the minimal common topology that `plan` shows
     #[arg(long)]
     common_topology: bool,
 

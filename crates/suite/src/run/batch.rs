@@ -112,7 +112,7 @@ pub struct Batch {
     pub width: usize,
     /// The time allowed for the whole batch.
     pub timeout: Option<Duration>,
-    /// A topology to build once, with each job's place in it.
+    /// One wiring for all jobs, with each one's place in it. They then run one after another.
     pub common: Option<(Topology, Vec<Placement>)>,
     pub skipped: Vec<String>,
 }
@@ -200,21 +200,18 @@ impl Batch {
         for (queue, width) in [(shared, self.width), (alone, 1)] {
             let next = AtomicUsize::new(0);
             let work = || {
-                let mut standing = None;
                 while let Some(&index) = queue.get(next.fetch_add(1, Ordering::Relaxed))
                     && sender.send(Message::Started(index)).is_ok()
                 {
                     let left = self.timeout.map(|timeout| timeout.saturating_sub(began.elapsed()));
-                    let _ = sender
-                        .send(Message::Finished(index, Box::new(self.run_one(index, left, &mut standing))));
+                    let _ = sender.send(Message::Finished(index, Box::new(self.run_one(index, left))));
                 }
             };
             std::thread::scope(|scope| (0..width.min(queue.len())).for_each(|_| drop(scope.spawn(work))));
         }
     }
 
-    /// Runs one case. `standing` is the common lab, which passes from case to case.
-    fn run_one(&self, index: usize, left: Option<Duration>, standing: &mut Option<Lab>) -> CaseResult {
+    fn run_one(&self, index: usize, left: Option<Duration>) -> CaseResult {
         let (job, began) = (&self.jobs[index], Instant::now());
         let seed = self.seed ^ hash(&job.instance.id);
         let mut result = describe(&job.instance);
@@ -222,15 +219,13 @@ impl Batch {
             Some(Duration::ZERO) => {
                 Err(Stop::Inconclusive("the time limit was reached before the case began".into()))
             }
-            _ => self.enter(index, seed, standing.take()).and_then(|mut live| {
+            _ => self.enter(index, seed).and_then(|mut live| {
                 result = execute(&job.instance, &mut live, &*self.host, &self.sources, seed, left);
                 let captured = live.save_captures(&mut result.files);
                 if result.verdict != Verdict::Pass {
                     self.host.inspect(&result, &live);
                 }
-                let ending = captured.and(live.clean_up()).and(live.save_logs(&mut result.files));
-                *standing = self.common.is_some().then(|| live.into_lab());
-                ending
+                captured.and(live.clean_up()).and(live.save_logs(&mut result.files))
             }),
         };
         if let Err(stop) = outcome {
@@ -250,19 +245,15 @@ impl Batch {
         result
     }
 
-    fn enter(&self, index: usize, seed: u64, standing: Option<Lab>) -> Outcome<Live> {
+    fn enter(&self, index: usize, seed: u64) -> Outcome<Live> {
         let job = &self.jobs[index];
         job.missing_program().map_or(Ok(()), Err)?;
         let (instance, own) = (&job.instance, Placement::own(&job.instance.topology));
         let (built, placement) =
             self.common.as_ref().map_or((&instance.topology, &own), |(common, all)| (common, &all[index]));
         let mut topology = wiring::lab_topology(instance, built, placement)?;
-        let folders = |job: &Arc<Job>| {
-            let drivers = job.drivers.iter().flatten().map(|driver| driver.folder.clone());
-            drivers.chain([job.instance.case.suite.folder.clone()]).flatten().collect::<Vec<_>>()
-        };
-        topology.visible =
-            if self.common.is_some() { self.jobs.iter().flat_map(folders).collect() } else { folders(job) };
+        let folders = job.drivers.iter().flatten().map(|driver| &driver.folder);
+        topology.visible = folders.chain([&instance.case.suite.folder]).flatten().cloned().collect();
         topology.visible.sort();
         topology.visible.dedup();
         topology.seed = seed;
@@ -272,7 +263,7 @@ impl Batch {
             instance.id.clone()
         };
         Live::new(
-            self.build_lab(&topology, standing)?,
+            self.build_lab(&topology)?,
             built,
             placement,
             job.clone(),
@@ -281,8 +272,9 @@ impl Batch {
         )
     }
 
-    fn build_lab(&self, topology: &lab::Topology, standing: Option<Lab>) -> Outcome<Lab> {
-        drop(standing);
+    /// Each case gets fresh namespaces, on a common topology too: nothing less clears all that a
+    /// kernel can remember, and it takes milliseconds.
+    fn build_lab(&self, topology: &lab::Topology) -> Outcome<Lab> {
         Ok(Lab::build(topology)?)
     }
 }

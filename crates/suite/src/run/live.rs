@@ -91,10 +91,6 @@ impl Live {
         &self.lab
     }
 
-    pub(super) fn into_lab(self) -> Lab {
-        self.lab
-    }
-
     pub fn node(&self, node: NodeId) -> &lab::Node {
         &self.devices[node].node
     }
