@@ -13,6 +13,7 @@ mod operator;
 mod process;
 mod query;
 mod queue;
+mod rename;
 mod scope;
 mod statement;
 mod tchecker;
