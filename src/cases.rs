@@ -76,7 +76,7 @@ pub fn catalog() -> Catalog {
 }
 
 /// The values of `-D`. One in brackets is a list.
-fn defines(options: &Options) -> Vec<(String, Value)> {
+pub fn defines(options: &Options) -> Vec<(String, Value)> {
     let value = |text: &String| {
         let list = text.starts_with('[').then(|| yaml::parse(text, None).ok()?.pop()).flatten();
         list.unwrap_or_else(|| Value::new(text))

@@ -28,35 +28,40 @@ fn ends_in(path: &Path, endings: &[&str]) -> bool {
     path.extension().is_some_and(|ending| endings.iter().any(|known| ending.eq_ignore_ascii_case(known)))
 }
 
+/// Whether an argument is a file of test cases or a built-in suite.
+pub fn names_cases(path: &Path) -> bool {
+    let is_suite = |name| cases::catalog().builtins().suite_names().contains(&name);
+    ends_in(path, &CASE_ENDINGS) || path.to_str().is_some_and(is_suite)
+}
+
 pub fn run(args: Args, options: &Options) -> anyhow::Result<Verdict> {
-    let mut results = Vec::new();
+    let (mut results, mut suites) = (Vec::new(), Vec::new());
     for group in args.paths.chunk_by(|_, next| ends_in(next, &["q"])) {
         let (path, queries) = (&group[0], &group[1..]);
-        let is_model = path.to_str().and_then(model::built_in).is_some();
-        let is_suite =
-            path.to_str().is_some_and(|name| cases::catalog().builtins().suite_names().contains(&name));
-        let lint_cases = || (path.display().to_string(), cases::lint(std::slice::from_ref(path), options));
-        if is_suite || ends_in(path, &CASE_ENDINGS) {
-            results.extend(
-                is_model.then(|| (format!("{}.wp", path.display()), lint_model(path, queries, options))),
-            );
-            results.push(lint_cases());
-        } else if path.is_dir() && !is_model {
-            ensure!(queries.is_empty(), "a query file follows its model, and {} is a folder", path.display());
-            let mut files = Vec::new();
-            collect(path, &mut files).with_context(|| format!("cannot read {}", path.display()))?;
-            ensure!(!files.is_empty(), "{} holds no model and no test case", path.display());
-            let (yaml, files): (Vec<_>, Vec<_>) =
-                files.into_iter().partition(|file| ends_in(file, &CASE_ENDINGS));
-            results.extend((!yaml.is_empty()).then(lint_cases));
-            for file in files {
-                let beside =
-                    Vec::from_iter(Some(file.with_extension("q")).filter(|queries| queries.is_file()));
-                results.push((file.display().to_string(), lint_model(&file, &beside, options)));
-            }
-        } else {
-            results.push((path.display().to_string(), lint_model(path, queries, options)));
+        let (is_built_in, is_cases) = (path.to_str().and_then(model::built_in).is_some(), names_cases(path));
+        suites.extend(is_cases.then(|| path.clone()));
+        if is_built_in || !(is_cases || path.is_dir()) {
+            let name = format!("{}{}", path.display(), if is_built_in { ".wp" } else { "" });
+            results.push((name, lint_model(path, queries, options)));
+            continue;
         }
+        ensure!(queries.is_empty(), "a query file follows its model, and {} is none", path.display());
+        if is_cases {
+            continue;
+        }
+        let mut files = Vec::new();
+        collect(path, &mut files).with_context(|| format!("cannot read {}", path.display()))?;
+        ensure!(!files.is_empty(), "{} holds no model and no test case", path.display());
+        suites.extend(files.iter().any(|file| ends_in(file, &CASE_ENDINGS)).then(|| path.clone()));
+        for file in files.iter().filter(|file| !ends_in(file, &CASE_ENDINGS)) {
+            let beside = Vec::from_iter(Some(file.with_extension("q")).filter(|queries| queries.is_file()));
+            results.push((file.display().to_string(), lint_model(file, &beside, options)));
+        }
+    }
+    // Test cases are checked together, so that an id that two of them share shows.
+    if !suites.is_empty() {
+        let names: Vec<String> = suites.iter().map(|path| path.display().to_string()).collect();
+        results.push((names.join(", "), cases::lint(&suites, options)));
     }
     Ok(report(&results, options.json))
 }

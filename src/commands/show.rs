@@ -1,6 +1,6 @@
 //! `show`: a model's automata, or the topologies of test cases, as one SVG picture.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{bail, ensure};
 use wireproof_base::Verdict;
@@ -8,15 +8,18 @@ use wireproof_base::file::write_atomically;
 use wireproof_lang::drawing::{self, Drawing, LabelKind, Urgency};
 use wireproof_report::diagram::{self, Arrow, Diagram, Label, Node, Style};
 use wireproof_report::terminal;
+use wireproof_suite::format::case::Overrides;
 
+use super::lint;
 use crate::options::Options;
+use crate::{cases, model};
 
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  wireproof show ipv4ll > ipv4ll.svg\n  wireproof show train-gate.xml Gate --out gate.svg"
 )]
 pub struct Args {
-    /// A model file, a built-in model, or a file of test cases
+    /// A model file, a built-in model, or test cases
     path: PathBuf,
     /// Draw only these automata or test cases
     names: Vec<String>,
@@ -26,9 +29,14 @@ pub struct Args {
 }
 
 pub fn run(args: Args, options: &Options) -> anyhow::Result<Verdict> {
-    let drawings = crate::model::open(&args.path, options)?.drawings()?;
+    let is_model = args.path.to_str().and_then(model::built_in).is_some();
     let mut named: Vec<(String, Diagram)> =
-        drawings.iter().map(|one| (one.name.clone(), automaton(one))).collect();
+        if !is_model && (lint::names_cases(&args.path) || args.path.is_dir()) {
+            topologies(&args.path, options)?
+        } else {
+            let drawings = model::open(&args.path, options)?.drawings()?;
+            drawings.iter().map(|one| (one.name.clone(), automaton(one))).collect()
+        };
     ensure!(!named.is_empty(), "{} has nothing to draw", args.path.display());
     if let Some(missing) = args.names.iter().find(|name| !named.iter().any(|(known, _)| known == *name)) {
         let known: Vec<&str> = named.iter().map(|(name, _)| name.as_str()).collect();
@@ -51,6 +59,18 @@ pub fn run(args: Args, options: &Options) -> anyhow::Result<Verdict> {
         None => terminal::line(svg),
     }
     Ok(Verdict::Pass)
+}
+
+fn topologies(path: &Path, options: &Options) -> anyhow::Result<Vec<(String, Diagram)>> {
+    let mut catalog = cases::catalog();
+    catalog.add(path);
+    let instances = catalog.instances(&Overrides { defines: cases::defines(options), sweeps: Vec::new() });
+    catalog.check()?;
+    let drawn = instances.iter().map(|instance| {
+        let topology = wireproof_suite::run::describe(instance).topology;
+        (instance.id.clone(), Diagram::of_topology(&instance.id, &topology))
+    });
+    Ok(drawn.collect())
 }
 
 fn labels(written: &[drawing::Label]) -> Vec<Label> {

@@ -60,7 +60,7 @@ fn every_built_in_model_is_clean_and_can_be_drawn() {
     for entry in std::fs::read_dir(repository("models")).unwrap() {
         let file = entry.unwrap().file_name().into_string().unwrap();
         let Some(name) = file.strip_suffix(".wp") else { continue };
-        assert_eq!(wireproof(["lint", name]).exits(0).stderr, "");
+        assert_eq!(wireproof(["lint".into(), repository("models").join(&file)]).exits(0).stderr, "");
         wireproof(["show", name]).exits(0).says("</svg>");
     }
 }
@@ -94,9 +94,17 @@ fn show_uses_the_coordinates_of_an_uppaal_file() {
         .says("L17.0 33.0L17.0 90.0");
 }
 
+#[test]
+fn show_draws_the_topology_of_a_test_case() {
+    let case = repository("suites/ipv4ll/1-clean-claim.yaml");
+    let svg = wireproof([std::path::Path::new("show"), &case]).exits(0).stdout;
+    assert_eq!(svg.matches(r#"stroke-width="2.5""#).count(), 1, "one device under test in {svg}");
+    assert!(svg.contains("<path") && !svg.contains("<polygon"), "{svg}");
+}
+
 /// The examples build on each other, so together they are one model.
 #[test]
-fn the_examples_of_the_language_reference_are_free_of_errors() {
+fn the_examples_of_the_language_reference_load_and_pass() {
     let page = std::fs::read_to_string(repository("docs/models.md")).unwrap();
     let examples: Vec<&str> =
         page.split("```wp\n").skip(1).filter_map(|rest| rest.split("```").next()).collect();
@@ -104,4 +112,5 @@ fn the_examples_of_the_language_reference_are_free_of_errors() {
     let scratch = Scratch::new();
     scratch.write("all.wp", examples.concat());
     scratch.wireproof(["lint", "all.wp"]).exits(0);
+    scratch.wireproof(["check", "all.wp"]).exits(0);
 }

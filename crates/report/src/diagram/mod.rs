@@ -5,6 +5,7 @@ mod automatic;
 mod canvas;
 mod layers;
 mod placed;
+mod topology;
 
 use canvas::Canvas;
 
