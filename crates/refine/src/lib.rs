@@ -1,1 +1,65 @@
 //! Trace inclusion, simulation relations and self-similarity of I/O automata.
+//!
+//! An implementation runs in an environment that the model declares, which is all that is bounded, so a
+//! verdict is exact for the inputs of that environment. A full queue makes it inconclusive. Every
+//! counterexample has been replayed on the engine's plain semantics.
+
+mod automaton;
+mod inclusion;
+mod label;
+mod lazy;
+mod limits;
+mod outcome;
+mod pairs;
+mod proof;
+mod reduction;
+mod replay;
+mod selfsim;
+mod shortest;
+mod specification;
+mod subject;
+mod system;
+
+use wireproof_base::Diagnostics;
+use wireproof_lang::Document;
+
+pub use limits::{Semantics, Settings};
+pub use outcome::{Event, EventKind, Outcome, Stats};
+pub use selfsim::{Chain, selfsim};
+
+use automaton::Automaton;
+use inclusion::{Inclusion, conclude};
+use limits::Budget;
+use subject::{ENVIRONMENT, Subject};
+
+/// Checks that every trace of `implementation` is one of `specification`. Each is written as in `Bridge(3)`.
+pub fn refines(
+    document: &Document,
+    implementation: &str,
+    specification: &str,
+    settings: &Settings,
+) -> Result<Outcome, Diagnostics> {
+    let sides = [(implementation, implementation), (specification, specification)];
+    compare(document, sides, settings, &Budget::new(settings))
+}
+
+/// Each side is given as the model writes it, and as the user is told of it.
+fn compare(
+    document: &Document,
+    [implementation, specification]: [(&str, &str); 2],
+    settings: &Settings,
+    budget: &Budget,
+) -> Result<Outcome, Diagnostics> {
+    conclude(Outcome::new(claim(implementation.1, specification.1, settings)), |outcome| {
+        let subject = Subject::new(document, implementation.0, &[ENVIRONMENT], settings)?;
+        outcome.bounds.clone_from(&subject.bounds);
+        let (subject, wanted) =
+            (subject.compile()?, Automaton::new(document.instantiate(specification.0)?, None)?);
+        Inclusion::new(&subject, &wanted.groups, settings, budget, outcome).against(&wanted, specification.1)
+    })
+}
+
+fn claim(implementation: &str, specification: &str, settings: &Settings) -> String {
+    let seen = if settings.semantics == Semantics::Traces { "traces" } else { "traces and quiescence" };
+    format!("{implementation} refines {specification} ({seen})")
+}

@@ -6,5 +6,6 @@ pub mod check;
 pub mod diagram;
 pub mod judge;
 pub mod junit;
+pub mod refine;
 pub mod run;
 pub mod terminal;
