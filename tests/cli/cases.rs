@@ -334,6 +334,16 @@ fn cases_are_selected_swept_and_sharded() {
 }
 
 #[test]
+fn input_that_would_grow_without_bound_is_refused() {
+    let doubling: Vec<String> = (1..60).map(|n| format!("p{n}: $p{0}$p{0}", n - 1)).collect();
+    let parameters = format!("parameters: {{p0: x, {}}}", doubling.join(", "));
+    on(&sound_case().replace("parameters: {}", &parameters), &["lint"]).exits(2).says("limit of 4 MiB");
+    on(&"[".repeat(100_000), &["lint"]).exits(2).says("limit");
+    on("# Nothing but a comment.", &["lint"]).exits(2).says("case.yaml is empty");
+    run(&case(&["repeat: {times: 99999999999, do: []}"])).exits(3).says("limit of 1000000 operations");
+}
+
+#[test]
 fn no_state_leaks_on_a_common_topology() {
     let marks = case(&[
         "never: {command: [test, -e, /run/mark], during: 0s, stimulus: none}",

@@ -170,7 +170,7 @@ pub(super) fn height(value: &Value) -> usize {
 
 impl Value {
     /// Roughly the bytes of memory that a copy takes.
-    pub(super) fn weight(&self) -> usize {
+    pub(crate) fn weight(&self) -> usize {
         let mut bytes = 0;
         self.walk(&mut |part| {
             let keys: usize = part.entries().iter().map(|entry| entry.key.len()).sum();

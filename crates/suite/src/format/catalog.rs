@@ -16,6 +16,7 @@ use super::vocabulary::Vocabulary;
 use crate::data::{Value, yaml};
 
 const SUITE_FILE: &str = "suite.yaml";
+const MAX_SHOWN: usize = 200;
 const MAX_INSTANCES: usize = 100_000;
 
 /// The files that are compiled into the program, each as a path and its text.
@@ -251,6 +252,15 @@ impl Catalog {
         let mut list = self.problems.clone();
         list.sort_by(|a, b| (a.span, &a.message).cmp(&(b.span, &b.message)));
         list.dedup();
+        if list.len() > MAX_SHOWN {
+            list.sort_by_key(|problem| std::cmp::Reverse(problem.severity));
+            let (severity, more) = (list[MAX_SHOWN].severity, list.len() - MAX_SHOWN);
+            list.truncate(MAX_SHOWN);
+            list.push(Diagnostic {
+                severity,
+                ..Diagnostic::error(None, format!("{more} more are not shown"))
+            });
+        }
         Diagnostics { sources: self.sources.clone(), list }
     }
 

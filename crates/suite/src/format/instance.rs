@@ -1,5 +1,6 @@
 //! A test case with every parameter given its value: what is planned and run.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use wireproof_base::Diagnostic;
@@ -8,7 +9,10 @@ use super::case::Case;
 use super::settings::{self, Settings, Target};
 use super::topology::{self, NodeId, Role, Topology};
 use super::vocabulary::Vocabulary;
-use crate::data::{Entry, Parsed, Scope, Value, pattern, scope};
+use crate::data::{Data, Entry, Parsed, Scope, Value, pattern, scope};
+
+const MAX_PARAMETERS: usize = 1000;
+const MAX_PARAMETER_BYTES: usize = 4 << 20;
 
 #[derive(Debug)]
 pub struct Instance {
@@ -43,7 +47,11 @@ impl Instance {
         defines: &[(String, Value)],
     ) -> Parsed<Instance> {
         let mut written = case.suite.source["parameters"].clone();
-        for entry in case.source["parameters"].entries() {
+        let own = &case.source["parameters"];
+        if written.entries().len() + own.entries().len() > MAX_PARAMETERS {
+            return Err(own.error(format!("there are more than the limit of {MAX_PARAMETERS} parameters")));
+        }
+        for entry in own.entries() {
             written.set(&entry.key, entry.value.clone());
         }
         for (name, value) in point.iter().chain(defines.iter().filter(|(name, _)| case.takes(name))) {
@@ -200,36 +208,45 @@ impl Instance {
 
 /// Gives each parameter its value. They may refer to each other, in any order, and to defaults.
 fn resolve(written: &Value, vocabulary: &Vocabulary) -> Parsed<(Value, Scope)> {
-    const MAX_PARAMETERS: usize = 1000;
-    if written.entries().len() > MAX_PARAMETERS {
-        return Err(written.error(format!("there are more than the limit of {MAX_PARAMETERS} parameters")));
+    let entries = written.entries();
+    let index: HashMap<&str, usize> = entries.iter().map(|entry| &*entry.key).zip(0..).collect();
+    let mut waiting: Vec<(usize, Vec<usize>)> = Vec::new();
+    for (own, entry) in entries.iter().enumerate() {
+        let mut texts = Vec::new();
+        entry.value.walk(&mut |part| texts.push(part));
+        let names = texts.into_iter().map(scope::references).collect::<Parsed<Vec<_>>>()?.concat();
+        waiting.push((
+            own,
+            names
+                .into_iter()
+                .filter_map(|name| stems(name).find_map(|stem| index.get(stem).copied()))
+                .collect(),
+        ));
     }
     let mut scope = Scope::default();
     vocabulary.defaults().for_each(|(name, value)| scope.bind(name, value.clone()));
-    let mut waiting: Vec<(&Entry, Vec<&str>)> = Vec::new();
-    for entry in written.entries() {
-        let mut texts = Vec::new();
-        entry.value.walk(&mut |part| texts.push(part));
-        waiting.push((entry, texts.into_iter().map(scope::references).collect::<Parsed<Vec<_>>>()?.concat()));
-    }
-    let mut resolved = written.clone();
-    while !waiting.is_empty() {
-        let unknown = |name: &&str| waiting.iter().any(|(other, _)| refers_to(name, &other.key));
-        let Some(ready) = waiting.iter().position(|(_, needs)| !needs.iter().any(unknown)) else {
-            return Err(waiting[0]
-                .0
+    let (mut resolved, mut known, mut weight) = (entries.to_vec(), vec![false; entries.len()], 0);
+    while let Some(&(first, _)) = waiting.first() {
+        let Some(ready) = waiting.iter().position(|(_, needs)| needs.iter().all(|&other| known[other]))
+        else {
+            return Err(entries[first]
                 .value
-                .error(format!("`{}` is defined in terms of itself", waiting[0].0.key)));
+                .error(format!("`{}` is defined in terms of itself", entries[first].key)));
         };
-        let (entry, _) = waiting.remove(ready);
-        let value = scope.expand(&entry.value)?;
-        scope.bind(&entry.key, value.clone());
-        resolved.set(&entry.key, value);
+        let own = waiting.remove(ready).0;
+        let value = scope.expand(&entries[own].value)?;
+        weight += value.weight();
+        if weight > MAX_PARAMETER_BYTES {
+            return Err(value
+                .error(format!("the parameters are over the limit of {} MiB", MAX_PARAMETER_BYTES >> 20)));
+        }
+        scope.bind(&entries[own].key, value.clone());
+        (resolved[own].value, known[own]) = (value, true);
     }
-    Ok((resolved, scope))
+    Ok((Value { data: Data::Map(resolved), span: written.span }, scope))
 }
 
-/// Whether a path is a name, or leads into it.
-pub(crate) fn refers_to(path: &str, name: &str) -> bool {
-    path.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+/// The names that a path may lead into, the longest first: itself, and what stands before each dot.
+pub(crate) fn stems(path: &str) -> impl Iterator<Item = &str> {
+    std::iter::once(path).chain(path.rmatch_indices('.').map(|(dot, _)| &path[..dot]))
 }

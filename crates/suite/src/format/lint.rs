@@ -1,8 +1,10 @@
 //! Mistakes that show only when a case is read as a whole.
 
+use std::collections::HashSet;
+
 use wireproof_base::Diagnostic;
 
-use super::instance::{Instance, refers_to, split_setting};
+use super::instance::{Instance, split_setting, stems};
 use crate::data::{Entry, Parsed, Scope, Shape, Value, expression, scope};
 use crate::fields;
 use crate::steps::{self, Effect};
@@ -80,17 +82,17 @@ fn names(instance: &Instance, problems: &mut Vec<Diagnostic>) -> Parsed<()> {
         .iter()
         .flat_map(steps::of_step)
         .any(|(kind, _)| kind.effect == Effect::Measurement);
-    let (mut bound, mut used) = (Vec::new(), Vec::new());
+    let (mut bound, mut used) = (HashSet::new(), Vec::new());
     for &(shape, value) in &parts {
         match shape {
-            Shape::Binding => bound.push(value.text()),
+            Shape::Binding => bound.extend([value.text()]),
             Shape::Bindings => bound.extend(value.entries().iter().map(|entry| entry.key.as_str())),
             _ => {}
         }
     }
     for (shape, value) in parts {
         let names = uses(shape, value)?;
-        let later = |name: &str| bound.iter().any(|binding| refers_to(name, binding));
+        let later = |name: &str| stems(name).any(|stem| bound.contains(stem));
         let before = problems.len();
         for &(name, place) in names.iter().filter(|(name, _)| !later(name)) {
             if !(measures && matches!(shape, Shape::Expression)) {
@@ -117,10 +119,9 @@ fn names(instance: &Instance, problems: &mut Vec<Diagnostic>) -> Parsed<()> {
     for threshold in source["evaluation-criteria"]["performance"].items() {
         used.extend(expression::names(threshold.text(), None).unwrap_or_default());
     }
+    let used: HashSet<&str> = used.into_iter().flat_map(stems).collect();
     for Entry { key, span, .. } in source["parameters"].entries().iter().chain(source["sweep"].entries()) {
-        if !used.iter().any(|name| refers_to(name, key))
-            && split_setting(key, instance.vocabulary()).is_none()
-        {
+        if !used.contains(&**key) && split_setting(key, instance.vocabulary()).is_none() {
             let warning = Diagnostic::warning(*span, format!("the parameter `{key}` is never used"));
             let stem = key.rsplit_once('.').map_or("", |(stem, _)| stem);
             problems.push(

@@ -210,25 +210,28 @@ impl Topology {
         (0..self.nodes.len()).filter(move |&node| self.nodes[node].role == role)
     }
 
+    fn find_node(&self, name: &str) -> Option<NodeId> {
+        let name = name.trim();
+        self.nodes.iter().position(|node| node.name.eq_ignore_ascii_case(name))
+    }
+
     pub fn node(&self, name: &Value) -> Parsed<NodeId> {
-        self.nodes.iter().position(|node| node.name.eq_ignore_ascii_case(name.text().trim())).ok_or_else(
-            || {
-                let known = self.nodes.iter().map(|node| node.name.as_str());
-                name.error(format!("no node is named `{name}`")).suggest(name.text(), known)
-            },
-        )
+        self.find_node(name.text()).ok_or_else(|| {
+            let known = self.nodes.iter().map(|node| node.name.as_str());
+            name.error(format!("no node is named `{name}`")).suggest(name.text(), known)
+        })
     }
 
     /// Finds `Node:Interface`, a node that has one interface, or an interface whose name is unique.
     pub fn port(&self, name: &Value) -> Parsed<PortId> {
         let named = |port: &PortId, text: &str| self.ports[*port].name.eq_ignore_ascii_case(text.trim());
-        let found: Vec<PortId> = match (name.text().split_once(':'), self.node(name)) {
+        let found: Vec<PortId> = match (name.text().split_once(':'), self.find_node(name.text())) {
             (Some((node, interface)), _) => {
                 let node = self.node(&Value::new(node).at(name.span))?;
                 self.nodes[node].ports.iter().copied().filter(|port| named(port, interface)).collect()
             }
-            (None, Ok(node)) => self.nodes[node].ports.clone(),
-            (None, Err(_)) => (0..self.ports.len()).filter(|port| named(port, name.text())).collect(),
+            (None, Some(node)) => self.nodes[node].ports.clone(),
+            (None, None) => (0..self.ports.len()).filter(|port| named(port, name.text())).collect(),
         };
         match found[..] {
             [port] => Ok(port),
