@@ -161,6 +161,8 @@ fn a_reaction_answers_while_the_procedure_waits() {
     let again = ASK.replace("send: {frame:", &format!("react: {{match: {REPLY}, count: 4, send:"));
     run(&case(&[&again, ASK, "await: {match: arp, count: 5, within: 5s}", "silence: {during: 200ms}"]))
         .exits(0);
+    let flap = ["link-down", "wait: 100ms", "link-up", "await: {within: 5s}"];
+    run(&case(&[&[&*ASK.replace("send: {", "keep-sending: {every: 20ms, ")], &flap[..]].concat())).exits(0);
     let steady = ASK.replace("send: {", "keep-sending: {every: 20ms, ");
     run(&case(&[
         &steady,
@@ -186,6 +188,11 @@ fn a_pass_is_earned() {
         (case(&[quiet]), "nothing shows that a stimulus arrived"),
         (case(&["silence: {during: 50ms, stimulus: {match: ip}}"]), "did not arrive at [Host:eth0]"),
         (case(&["link-down: Host", ASK, quiet]), "never arrived"),
+        (
+            case(&[ASK, quiet])
+                .replace("test-setup", "  links: [{node1: Host, node2: Tester, loss: 100%}]\ntest-setup"),
+            "nothing shows",
+        ),
         (case(&["never: {command: [cat, /missing], match: x, during: 50ms, stimulus: none}"]), "cannot tell"),
         (format!("timeout: 100ms\n{}", case(&["await: {within: 1h}"])), "time limit"),
         (

@@ -264,7 +264,8 @@ fn conform_record(
 ) {
     let names = || keys.iter().map(|key| key.name);
     let mut given = Vec::new();
-    for entry in entries {
+    // Any entry beyond the keys is a mistake, so the rest of a huge map need not be looked at.
+    for entry in entries.iter_mut().take(keys.len() + 20) {
         let Some(key) = keys.iter().find(|key| alike(key.name, &entry.key)) else {
             let error = Diagnostic::error(entry.span, format!("unknown key `{}`", entry.key));
             let error = error.help(format!("the keys here are: {}", names().collect::<Vec<_>>().join(", ")));

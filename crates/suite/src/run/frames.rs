@@ -26,6 +26,8 @@ pub(super) struct Journal {
     /// Frames that were sent and not yet seen to arrive, padded, with their ports.
     in_flight: HashMap<Vec<u8>, Vec<PortId>>,
     last_taken: Option<Frame>,
+    /// The ports that the case has taken down.
+    down: Vec<PortId>,
 }
 
 impl Journal {
@@ -35,6 +37,7 @@ impl Journal {
             visible_from: Duration::ZERO,
             in_flight: HashMap::new(),
             last_taken: None,
+            down: Vec::new(),
         }
     }
 }
@@ -140,10 +143,26 @@ impl Run<'_> {
         Ok(fields::build(self.instance.layouts(), &fields)?)
     }
 
+    pub fn set_link(&mut self, port: PortId, up: bool) -> Outcome {
+        self.journal.down.retain(|&other| other != port);
+        self.journal.down.extend((!up).then_some(port));
+        self.world.set_link(port, up)
+    }
+
+    fn is_down(&self, port: PortId) -> bool {
+        self.journal.down.iter().any(|&down| down == port || self.topology().ports[port].peer == Some(down))
+    }
+
     /// Sends a frame. If its arrival can be seen, the case cannot pass without it.
     pub fn send(&mut self, port: PortId, bytes: &[u8]) -> Outcome {
-        self.world.send(port, bytes)?;
         let topology = self.topology();
+        if self.is_down(port) {
+            return Err(Stop::Inconclusive(format!(
+                "a frame from {} never arrived: its link is down",
+                topology.label(port)
+            )));
+        }
+        self.world.send(port, bytes)?;
         self.note(format!(
             "{} sent {}",
             topology.label(port),
@@ -278,6 +297,9 @@ impl Run<'_> {
     }
 
     fn fire(&mut self, task: usize, port: PortId) -> Outcome {
+        if self.is_down(port) {
+            return Ok(());
+        }
         self.tasks[task].left -= 1;
         let bytes = self.build_frame(port, &Shape::Frame.resolve(&self.tasks[task].frame, &self.scope)?)?;
         self.send(port, &bytes)

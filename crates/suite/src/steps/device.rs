@@ -132,7 +132,7 @@ fn configure(run: &mut Run, arguments: &Value) -> Outcome {
 fn set_link(run: &mut Run, arguments: &Value, up: bool) -> Outcome {
     let port = run.topology().port_or_tester(arguments)?;
     run.begin_action();
-    run.world.set_link(port, up)?;
+    run.set_link(port, up)?;
     run.note(format!("{} is {}", run.topology().label(port), if up { "up" } else { "down" }));
     run.stimulated();
     Ok(())
