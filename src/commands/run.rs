@@ -70,6 +70,10 @@ pub fn run(args: Args, options: &Options) -> anyhow::Result<Verdict> {
     check_defines(&mut catalog, &jobs, options);
     catalog.check()?;
 
+    for warning in catalog.diagnostics().list {
+        let place = warning.span.map(|span| format!("{}: ", catalog.sources.place(span))).unwrap_or_default();
+        terminal::aside(format_args!("warning: {place}{}", warning.message));
+    }
     let topologies: Vec<_> = jobs.iter().map(|job| &job.instance.topology).collect();
     let common = args.common_topology.then(|| plan(&topologies));
     let status = Arc::new(progress::Status::new(jobs.len()));

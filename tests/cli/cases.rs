@@ -230,6 +230,29 @@ fn configuration_returns_to_the_baseline() {
 }
 
 #[test]
+fn a_driver_reloads_or_restarts_its_device() {
+    let scratch = Scratch::new();
+    let log = |line: &str| format!("eventually: {{log: '^{line}$', within: 5s}}");
+    let set = "configure: {set: {OSPF.Area: 0.0.0.7}}";
+    let daemon = "driver: d\nsettings: [OSPF.Area]\ndaemons: [{name: d, command: [sh, -c, 'echo $0; exec sleep 60', '{{ OSPF.Area }}']}]\n";
+    scratch.write("restarts.yaml", daemon);
+    scratch.write("reloads.yaml", format!("{daemon}logs: [said]\nreload: [{{command: [tee, -a, said], input: \"{{{{ before.OSPF.Area }}}} to {{{{ OSPF.Area }}}}\\n\"}}]"));
+    scratch.write("restart.yaml", case(&[&log("0.0.0.0"), set, &log("0.0.0.7")]));
+    scratch.write(
+        "reload.yaml",
+        case(&[
+            set,
+            &log("0.0.0.0 to 0.0.0.7"),
+            "restore",
+            &log("0.0.0.7 to 0.0.0.0"),
+            "never: {log: ^0.0.0.7$, during: 0s}",
+        ]),
+    );
+    scratch.wireproof(["run", "restart.yaml", "--dut", "restarts.yaml"]).exits(0);
+    scratch.wireproof(["run", "reload.yaml", "--dut", "reloads.yaml"]).exits(0);
+}
+
+#[test]
 fn a_dead_or_missing_daemon_never_passes() {
     let slow = case(&["wait: 20s", "assert: 1 == 1"]);
     on(&slow, &["run", "--dut", "command", "-D", "Command=sleep 1"]).exits(1).says("exited with status 0");

@@ -201,6 +201,13 @@ impl Renderer {
         Renderer { environment: self.environment.clone(), context }
     }
 
+    /// Makes what the device was last configured with known as `before`.
+    pub fn after(&self, earlier: &Renderer) -> Renderer {
+        let mut before = earlier.context.clone();
+        before["before"] = serde_json::Value::Null;
+        self.with("before", before)
+    }
+
     pub fn text(&self, template: &Value) -> Parsed<String> {
         self.environment
             .render_str(template.text(), Serde(&self.context))

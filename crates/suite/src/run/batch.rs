@@ -17,6 +17,7 @@ use crate::data::Value;
 use crate::format::catalog::Catalog;
 use crate::format::driver::Driver;
 use crate::format::instance::Instance;
+use crate::format::settings::is_for_the_lab;
 use crate::format::topology::{Role, Topology};
 use crate::steps;
 
@@ -73,10 +74,13 @@ impl Job {
                     .push(Diagnostic::error(None, "no driver is named for the device").help(help));
                 continue;
             };
-            if name.text() == "none" && instance.configured.contains(&id) {
+            let mut given = instance.settings.of_node(&instance.topology, id);
+            let needs_one = instance.configured.contains(&id)
+                || node.role == Role::Dut && given.any(|(name, _)| !is_for_the_lab(name));
+            if name.text() == "none" && needs_one {
                 catalog.problems.push(Diagnostic::error(
                     node.span,
-                    format!("{} has set-up lines, but no driver to apply them", node.name),
+                    format!("{} has settings, but no driver to apply them", node.name),
                 ));
             }
             drivers.push((name.text() != "none").then(|| catalog.driver(&name, folder)).flatten());

@@ -248,6 +248,7 @@ impl Device {
             self.stop()?;
             return self.start(lab, renderer, interfaces);
         }
+        let renderer = self.running.as_ref().map_or(renderer.clone(), |earlier| renderer.after(earlier));
         self.apply(&renderer, source, interfaces)?;
         self.running = Some(renderer.clone());
         self.start_daemons(lab, &renderer, source)?;

@@ -12,6 +12,8 @@ use crate::data::{Key, Pattern, Quantity, Shape, Unit, Value, pattern};
 use crate::format::topology::NodeId;
 use crate::run::{Outcome, Run, Stop, ending};
 
+/// How long after a deadline a reading may begin, on a busy machine, and still count.
+const LATENESS: Duration = Duration::from_secs(2);
 const COMMAND_LIMIT: Duration = Duration::from_secs(30);
 
 macro_rules! keys {
@@ -152,8 +154,11 @@ fn eventually(run: &mut Run, arguments: &Value, limit: Duration) -> Outcome {
     let probe = Probe::new(run, arguments)?;
     let deadline = run.now() + limit;
     loop {
-        let last = run.now() >= deadline;
+        let (last, late) = (run.now() >= deadline, run.now() > deadline + LATENESS);
         match probe.read(run)? {
+            Ok((true, _)) if late => {
+                return Err(probe.unreadable("it was first seen well after the time allowed"));
+            }
             Ok((true, _)) => break,
             Ok((false, seen)) if last => {
                 let when =

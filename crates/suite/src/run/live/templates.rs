@@ -57,6 +57,7 @@ impl Live {
         });
         let context = serde_json::json!({
             "node": device.name,
+            "before": null,
             "role": topology.nodes[node].role.name(),
             "dir": device.node.directory(),
             "folder": driver.folder.as_ref().map(|folder| folder.to_string_lossy()),
