@@ -48,6 +48,8 @@ pub(crate) enum Place {
     ChecksumOk(u16),
     /// Known to the layer's codec.
     Coded,
+    /// The same, and a view of the codec's other fields.
+    CodedView,
 }
 
 /// What a field holds when a frame is built without a value for it.
@@ -66,6 +68,8 @@ pub(crate) enum Fill {
     /// The number of items in the variable field.
     Count,
     Checksum(Checksum),
+    /// Worked out from the rest by the layer's codec.
+    Coded,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -130,12 +134,12 @@ impl Field {
 
     /// Whether a built frame gets this field's value from the rest: a length, a count or a checksum.
     pub fn is_computed(&self) -> bool {
-        matches!(self.fill, Fill::Length { .. } | Fill::Count | Fill::Checksum(_))
+        matches!(self.fill, Fill::Length { .. } | Fill::Count | Fill::Checksum(_) | Fill::Coded)
     }
 
     /// Whether it is a view of other fields, `payload` or `checksum_ok`, and takes no room in the header.
     pub fn is_view(&self) -> bool {
-        matches!(self.place, Place::Payload | Place::ChecksumOk(_))
+        matches!(self.place, Place::Payload | Place::ChecksumOk(_) | Place::CodedView)
     }
 }
 
@@ -190,6 +194,9 @@ impl Layouts {
             layouts
                 .add("builtin.layout", include_str!("builtin.layout"))
                 .expect("the built-in layouts are valid");
+            for codec in crate::codec::builtin() {
+                layouts.add_codec(codec).expect("the built-in codecs follow built-in layouts");
+            }
             layouts
         });
         &BUILTIN

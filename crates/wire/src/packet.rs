@@ -70,7 +70,7 @@ impl Slice {
                 Some(self.start as usize + before..self.body as usize - (layer.fixed - before))
             }
             Place::Payload => Some(self.body as usize..self.end as usize),
-            Place::ChecksumOk(_) | Place::Coded => None,
+            Place::ChecksumOk(_) | Place::Coded | Place::CodedView => None,
         }
     }
 
@@ -229,7 +229,9 @@ impl<'a> Packet<'a> {
         match layer.fields[usize::from(field.index)].place {
             Place::Fixed { .. } => self.slices[position].read(layer, field.index, self.bytes),
             Place::Variable | Place::Payload => None,
-            Place::ChecksumOk(_) | Place::Coded => self.value_at(position, field.index)?.bits(),
+            Place::ChecksumOk(_) | Place::Coded | Place::CodedView => {
+                self.value_at(position, field.index)?.bits()
+            }
         }
     }
 
@@ -256,7 +258,7 @@ impl<'a> Packet<'a> {
         let field = &layer.fields[usize::from(index)];
         let bytes = || self.bytes.get(slice.range(layer, index)?);
         match field.place {
-            Place::Coded => {
+            Place::Coded | Place::CodedView => {
                 let own = self.bytes.get(slice.start as usize..self.bytes.len().min(slice.end as usize))?;
                 layer.codec.as_ref()?.read(index.into(), own)
             }

@@ -1,6 +1,18 @@
 //! The way in for formats whose shape varies too much for a layout.
 
+mod bgp;
+mod lsa;
+mod ospf;
+mod parts;
+
+use std::sync::Arc;
+
 use crate::{Field, Value};
+
+/// The codecs that ship with wireproof.
+pub(crate) fn builtin() -> [Arc<dyn Codec>; 2] {
+    [Arc::new(ospf::Ospf), Arc::new(bgp::Bgp)]
+}
 
 /// A last layer that is read and written by code. Its fields are used like any others, and are named here
 /// by their index in [`Codec::fields`].

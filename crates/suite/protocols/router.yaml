@@ -1,0 +1,3 @@
+# Settings that routing protocols share.
+settings:
+  Router.ID: {type: text, about: "The OSPF Router ID and BGP Identifier; by default the node's first IPv4 address"}
