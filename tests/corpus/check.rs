@@ -1,6 +1,6 @@
 //! `check` against the corpus's known answers, with the reductions on and off.
 
-use crate::support::{Outcome, corpus, corpus_rows, wireproof};
+use crate::support::{Outcome, Scratch, corpus, corpus_rows, wireproof};
 
 const REDUCTIONS: [&str; 2] = ["all", "none"];
 
@@ -54,7 +54,24 @@ fn the_labels_of_the_large_models_are_unreachable() {
 
 #[test]
 fn uppaal_verdicts_agree() {
-    assert!(agree("uppaal", "-q", &REDUCTIONS, |file| !file.starts_with("deep-targets")) > 60);
+    assert!(
+        agree("uppaal", "-q", &REDUCTIONS, |file| !file.starts_with("deep-targets") && file != DISPUTED) > 60
+    );
+}
+
+/// The corpus expects a pass, from a comment in the model. But the model ships with its priorities commented
+/// out, and says that it works only with one of them.
+const DISPUTED: &str = "demos/interrupt.xml";
+
+#[test]
+fn the_interrupt_demo_needs_its_priorities() {
+    let (scratch, text) =
+        (Scratch::new(), std::fs::read_to_string(corpus(&format!("uppaal/{DISPUTED}"))).unwrap());
+    let verdict = |text: &str| scratch.wireproof(["check".into(), scratch.write("interrupt.xml", text)]);
+    verdict(&text).exits(1).says("down: env OFF -> ERROR");
+    verdict(&text.replace("//chan priority default", "chan priority default")).exits(0);
+    verdict(&text.replace("//chan priority up", "chan priority up")).exits(0);
+    verdict(&text.replace("system INT,C,env;", "").replace("//system C", "system C")).exits(0);
 }
 
 #[test]

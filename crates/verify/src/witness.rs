@@ -99,7 +99,7 @@ impl Subject<'_> {
     }
 
     fn arrive(&self, space: &Space, route: &Route, goal: Goal) -> Option<Arrival> {
-        let arrival = reach(space, route, goal)?;
+        let arrival = reach(space, route, goal, false)?;
         Some(if self.settings.trace == TraceKind::Some { shrink(space, arrival, goal) } else { arrival })
     }
 

@@ -60,15 +60,41 @@ vectorised! {
 }
 
 vectorised! {
-    /// Lets time pass in a closed matrix while each `x <= bound` of `limits` holds, as it does somewhere now.
-    pub(crate) fn delay<T: Cell>(rows: &mut [Lanes<T>], width: usize, limits: &[(usize, T)]) {
-        let (zero, mut rest) = rows.split_at_mut(width);
-        while let Some((row, later)) = rest.split_at_mut_checked(width) {
-            let most = limits.iter().fold(T::NONE, |most, &(x, bound)| most.min(bound.plus(at(row, x))));
+    /// Bounds each clock of a closed matrix by its ceiling, which leaves it some value. With `delay`, time
+    /// passes first.
+    pub(crate) fn limit<T: Cell>(rows: &mut [Lanes<T>], ceilings: &[Lanes<T>], delay: bool) {
+        let (zero, mut rest) = rows.split_at_mut(ceilings.len());
+        while let Some((row, later)) = rest.split_at_mut_checked(ceilings.len()) {
+            let mut most = [T::NONE; LANES];
+            for (row, ceilings) in row.iter().zip(ceilings) {
+                let (row, ceilings) = (*row, *ceilings);
+                most = std::array::from_fn(|lane| {
+                    most[lane].min(if row[lane] == T::NONE { T::NONE } else { row[lane].plus(ceilings[lane]) })
+                });
+                opaque();
+            }
+            let most = most.into_iter().fold(T::NONE, T::min);
             if most < row[0][0] {
                 relax(row, most, zero);
+            } else if delay {
+                row[0][0] = most;
             }
-            row[0][0] = most;
+            rest = later;
+        }
+    }
+}
+
+vectorised! {
+    /// Gives `x` the row and column of `from`, moved by an offset whose bounds are `ahead` and `behind`.
+    pub(crate) fn assign<T: Cell>(rows: &mut [Lanes<T>], width: usize, x: usize, from: usize, ahead: T, behind: T) {
+        for chunk in 0..width {
+            let source = rows[from * width + chunk];
+            rows[x * width + chunk] = std::array::from_fn(|lane| ahead.plus(source[lane]));
+            opaque();
+        }
+        let mut rest = rows.as_flattened_mut();
+        while let Some((row, later)) = rest.split_at_mut_checked(width * LANES) {
+            row[x] = behind.plus(row[from]);
             rest = later;
         }
     }

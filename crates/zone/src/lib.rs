@@ -20,4 +20,4 @@ mod zone;
 
 pub use bound::{Bound, Cell};
 pub use federation::{subtract, subtract_all};
-pub use zone::{Origin, Zone};
+pub use zone::{Ceilings, Origin, Zone};

@@ -138,6 +138,18 @@ impl<T: Cell> Codec<T> {
     }
 }
 
+/// Whether `zone` simulates every value of its clocks, so that no other can cover it.
+#[inline]
+pub fn is_greatest<T: Cell>(zone: &Zone<T>, limits: &[Limits]) -> bool {
+    rows::<T>(limits).all(|(y, lower)| {
+        let least = if y == 0 { T::ZERO } else { lower + T::ZERO + T::ZERO };
+        limits
+            .iter()
+            .enumerate()
+            .all(|(x, limit)| zone.cell(y, x) >= least || x == y || limit.upper == Limits::UNUSED)
+    })
+}
+
 /// The rows that a signature has, each with twice its `L`.
 #[inline(always)]
 fn rows<T: Cell>(limits: &[Limits]) -> impl Iterator<Item = (usize, T)> {

@@ -23,6 +23,25 @@ pub struct Origin {
     pub offset: i64,
 }
 
+/// An upper bound for each clock of a zone. They are applied together, at the cost of one.
+#[derive(Debug, Default)]
+pub struct Ceilings<T>(Vec<Lanes<T>>);
+
+impl<T: Cell> Ceilings<T> {
+    /// Starts with no bound on any clock of `zone`.
+    #[inline]
+    pub fn clear(&mut self, zone: &Zone<T>) {
+        self.0.clear();
+        self.0.resize(zone.width, [T::NONE; LANES]);
+    }
+
+    #[inline]
+    pub fn lower(&mut self, clock: usize, bound: Bound) {
+        let ceiling = &mut self.0.as_flattened_mut()[clock];
+        *ceiling = bound.pack::<T>().min(*ceiling);
+    }
+}
+
 impl<T: Cell> Clone for Zone<T> {
     fn clone(&self) -> Self {
         Zone { rows: self.rows.clone(), ..*self }
@@ -157,29 +176,16 @@ impl<T: Cell> Zone<T> {
         self.rows.as_flattened_mut().copy_from_slice(cells);
     }
 
-    /// Lets time pass while each clock of `limits` stays within its bound, and says whether any value does.
-    /// Entries come from [`Zone::limit`].
+    /// Lets time pass while each clock stays within its ceiling. Each must be within it somewhere now.
     #[inline]
-    #[must_use]
-    pub fn delay_within(&mut self, limits: &[(usize, T)]) -> bool {
-        if limits.iter().any(|&(x, bound)| bound.plus(self.cell(0, x)) < T::ZERO) {
-            return false;
-        }
-        kernel::delay(&mut self.rows, self.width, limits);
-        true
+    pub fn delay_within(&mut self, ceilings: &Ceilings<T>) {
+        kernel::limit(&mut self.rows, &ceilings.0, true);
     }
 
     /// Like [`Zone::delay_within`], but no time passes.
     #[inline]
-    #[must_use]
-    pub fn keep_within(&mut self, limits: &[(usize, T)]) -> bool {
-        limits.iter().all(|&(x, bound)| self.constrain(x, 0, Bound::unpack(bound)))
-    }
-
-    /// An upper bound on one clock, as [`Zone::delay_within`] takes it.
-    #[inline]
-    pub fn limit(clock: usize, bound: Bound) -> (usize, T) {
-        (clock, bound.pack())
+    pub fn keep_within(&mut self, ceilings: &Ceilings<T>) {
+        kernel::limit(&mut self.rows, &ceilings.0, false);
     }
 
     /// Adds every value from which some delay leads into the zone.
@@ -191,12 +197,10 @@ impl<T: Cell> Zone<T> {
     }
 
     /// `x = from + offset`. With clock 0 as `from`, this resets `x`.
+    #[inline]
     pub fn assign(&mut self, x: usize, from: usize, offset: i64) {
         let (ahead, behind) = (Bound::at_most(offset).pack::<T>(), Bound::at_most(-offset).pack::<T>());
-        for y in (0..self.dimension).filter(|&y| y != x) {
-            self.set(x, y, ahead.plus(self.cell(from, y)));
-            self.set(y, x, behind.plus(self.cell(y, from)));
-        }
+        kernel::assign(&mut self.rows, self.width, x, from, ahead, behind);
     }
 
     /// Forgets the value of `x`.
@@ -220,11 +224,10 @@ impl<T: Cell> Zone<T> {
     #[inline]
     pub fn gather(&mut self, source: &Zone<T>, origins: &[Origin]) {
         self.reshape(origins.len());
-        for (x, origin) in origins.iter().enumerate() {
-            let from = source.row(origin.clock).as_flattened();
-            for (cell, other) in self.row_mut(x).as_flattened_mut().iter_mut().zip(origins) {
-                *cell = from[other.clock];
-            }
+        let (cells, stride) = (source.rows.as_flattened(), source.width * LANES);
+        for (row, origin) in self.rows.as_flattened_mut().chunks_exact_mut(self.width * LANES).zip(origins) {
+            let from = &cells[origin.clock * stride..][..stride];
+            row.iter_mut().zip(origins).for_each(|(cell, other)| *cell = from[other.clock]);
         }
         for (x, origin) in origins.iter().enumerate().filter(|(_, origin)| origin.offset != 0) {
             self.assign(x, x, origin.offset);

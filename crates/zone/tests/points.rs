@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use fastrand::Rng;
 use wireproof_zone::signature::{Codec, Limits, Width};
-use wireproof_zone::{Bound, Origin, Zone, subtract_all};
+use wireproof_zone::{Bound, Ceilings, Origin, Zone, subtract_all};
 
 const UNIT: i64 = 6;
 type Point = [i64; 3];
@@ -57,7 +57,10 @@ fn operations_agree_with_points() {
         agrees(both.intersect(&other).then_some(&both), &|p| contains(&zone, p) && contains(&other, p));
 
         let (mut later, most) = (zone.clone(), rng.i64(0..5));
-        let any = later.delay_within(&[Zone::limit(1, Bound::at_most(most))]);
+        let (any, mut ceilings) = (zone.admits(1, 0, Bound::at_most(most)), Ceilings::default());
+        ceilings.clear(&zone);
+        ceilings.lower(1, Bound::at_most(most));
+        later.delay_within(&ceilings);
         agrees(any.then_some(&later), &|p| {
             p[1] <= most * UNIT && (0..=50).any(|d| contains(&zone, shifted(p, -d)))
         });

@@ -50,6 +50,8 @@ impl Link {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Packed<'b, T> {
     pub hash: u64,
+    /// No zone of its discrete state can cover it.
+    pub greatest: bool,
     pub key: &'b [u32],
     pub signature: &'b [Block],
     /// Under local time, the whole zone, which its signature cannot give back.
@@ -60,6 +62,7 @@ pub(crate) struct Packed<'b, T> {
 struct Head {
     hash: u64,
     link: Link,
+    greatest: bool,
     ends: [u32; 3],
 }
 
@@ -78,7 +81,7 @@ impl<T: Cell> Batch<T> {
         self.signatures.extend_from_slice(state.signature);
         self.locals.extend_from_slice(state.local);
         let ends = [self.keys.len(), self.signatures.len(), self.locals.len()].map(|end| end as u32);
-        self.heads.push(Head { hash: state.hash, link, ends });
+        self.heads.push(Head { hash: state.hash, link, greatest: state.greatest, ends });
     }
 
     pub fn count(&self) -> usize {
@@ -103,7 +106,7 @@ impl<T: Cell> Batch<T> {
                 [0, 1, 2].map(|part| starts[part] as usize..head.ends[part] as usize);
             *starts = head.ends;
             let (key, signature, local) = (&self.keys[key], &self.signatures[signature], &self.locals[local]);
-            Some((Packed { hash: head.hash, key, signature, local }, head.link))
+            Some((Packed { hash: head.hash, greatest: head.greatest, key, signature, local }, head.link))
         })
     }
 

@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 
 use wireproof_engine::store::hash;
 use wireproof_engine::{Fault, Move, Moves};
-use wireproof_zone::signature::{Block, Codec};
+use wireproof_zone::signature::{Block, Codec, is_greatest};
 use wireproof_zone::{Bound, Cell, Zone};
 
 use super::limits::Diagonal;
@@ -191,12 +191,13 @@ impl<'s, T: Cell> Explorer<'s, T> {
         Ok(flow)
     }
 
-    /// Where a committed state branches, storing it lets the paths through it merge again.
+    /// Where a committed state branches or loops, storing it lets the paths through it merge again.
     #[inline]
     fn is_chained(&mut self, depth: usize) -> bool {
         self.chains
             && depth < MAX_CHAIN
             && self.symbolic.stepper.is_committed()
+            && !self.symbolic.space.loops_while_committed(self.symbolic.stepper.state())
             && self.list(depth).is_ok()
             && self.frames[depth].moves.list().len() == 1
     }
@@ -254,6 +255,7 @@ impl<'s, T: Cell> Explorer<'s, T> {
         }
         Packed {
             hash: hash(&self.key),
+            greatest: self.signs && is_greatest(&timed.zone, &timed.layout.limits),
             key: &self.key,
             signature: &self.signature,
             local: timed.local.cells(),

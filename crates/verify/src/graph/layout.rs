@@ -46,7 +46,21 @@ impl Layout {
         }
     }
 
+    /// Becomes `other`, which it often is already.
     #[inline]
+    pub fn copy(&mut self, other: &Layout) {
+        if self.clocks != other.clocks {
+            self.clocks.iter().for_each(|&clock| self.positions[clock as usize] = 0);
+            self.clocks.clone_from(&other.clocks);
+            self.clocks
+                .iter()
+                .zip(0..)
+                .for_each(|(&clock, position)| self.positions[clock as usize] = position);
+        }
+        self.limits.clone_from(&other.limits);
+    }
+
+    #[inline(always)]
     fn add(&mut self, needs: &[(Address, Limits)]) {
         for &(clock, limits) in needs {
             match self.positions[clock as usize] as usize {

@@ -14,14 +14,17 @@ use super::{Aim, Term};
 /// The most different constants with which the differences of clocks may be compared.
 const MAX_DIAGONALS: u64 = 1 << 16;
 
+type Needs = Vec<(Address, Limits)>;
 type Table = BTreeMap<Address, Limits>;
 
 #[derive(Debug)]
 pub(crate) struct ClockLimits {
     /// Limits that hold in every state.
-    pub everywhere: Vec<(Address, Limits)>,
+    pub everywhere: Needs,
     /// Each process that has any, with its limits by location.
-    pub local: Vec<(usize, Vec<Vec<(Address, Limits)>>)>,
+    pub local: Vec<(usize, Vec<Needs>)>,
+    /// For each rule: the zones before and after it have the same clocks and limits.
+    pub unchanged_by: Vec<bool>,
     pub diagonals: Vec<Diagonal>,
     pub largest: i32,
     /// The largest constant in an assignment to a clock, or below zero in a test.
@@ -86,6 +89,8 @@ impl ClockLimits {
 
         let all = tables.iter().flatten().chain([&everywhere]).flat_map(Table::values);
         let largest = all.map(|limits| limits.largest()).max().unwrap_or(Limits::UNUSED);
+        let unchanged = |rule: &Rule| tables[rule.process][rule.source] == tables[rule.process][rule.target];
+        let unchanged_by = network.rules.iter().map(unchanged).collect();
         let used =
             tables.into_iter().enumerate().filter(|(_, tables)| tables.iter().any(|table| !table.is_empty()));
         let local = used
@@ -94,6 +99,7 @@ impl ClockLimits {
         Ok(ClockLimits {
             everywhere: Vec::from_iter(everywhere),
             local,
+            unchanged_by,
             diagonals,
             largest,
             largest_set: analysis.largest_set,
@@ -200,7 +206,7 @@ fn always_set(code: &Node) -> Vec<Address> {
 
 /// A location needs what the locations after it need, of the clocks that are not set on the way.
 fn propagate(network: &Network, tables: &mut [Vec<Table>]) {
-    let mut entering: BTreeMap<(usize, usize), Vec<(&Rule, Vec<Address>)>> = BTreeMap::new();
+    let mut entering: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for rule in network.rules.iter().filter(|rule| rule.source != rule.target) {
         entering.entry((rule.process, rule.target)).or_default().push((rule, always_set(&rule.update)));
     }

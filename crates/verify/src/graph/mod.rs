@@ -8,11 +8,13 @@ mod layout;
 mod limits;
 mod successor;
 
+use std::collections::BTreeSet;
+
 use wireproof_base::Diagnostic;
 use wireproof_engine::Program;
 use wireproof_engine::store::Packer;
-use wireproof_engine::tree::{Address, Network, Node};
-use wireproof_lang::model::{Extreme, Model, Range};
+use wireproof_engine::tree::{Address, Network, Node, Rule};
+use wireproof_lang::model::{Extreme, LocationKind, Model, Range};
 use wireproof_zone::signature::{Limits, Width};
 
 pub(crate) use batch::{Batch, Link, Packed};
@@ -69,6 +71,8 @@ pub(crate) struct Space {
     pub width: Width,
     /// Zones keep enough to tell a deadlock, not just to tell what can be reached.
     pub bisimilar: bool,
+    /// Each committed location that has an edge to itself, with its process.
+    committed_loops: Vec<(usize, i32)>,
     pub symmetry: Option<Symmetry>,
     pub groups: Option<Groups>,
 }
@@ -100,6 +104,11 @@ impl Space {
         let positions = (0..narrowed.state_size()).map(|at| (narrowed.ranges[at], narrowed.initial[at]));
         let sides = limits.diagonals.iter().map(|pair| (Range { min: 0, max: pair.bounds.len() as i32 }, 0));
         let packer = Packer::new(positions.chain(sides));
+        let commits =
+            |rule: &&Rule| network.automata[rule.process].sites[rule.source].kind == LocationKind::Committed;
+        let loops = network.rules.iter().filter(|rule| rule.source == rule.target).filter(commits);
+        let committed_loops =
+            Vec::from_iter(loops.map(|rule| (rule.process, rule.source as i32)).collect::<BTreeSet<_>>());
         let mut program = Program::new(network);
         let watch = |aim: &Aim| Watch {
             aim: aim.clone(),
@@ -108,7 +117,17 @@ impl Space {
         };
         let watches = aims.iter().map(watch).collect();
         let width = Width::fitting(limits.largest);
-        Ok(Space { program, watches, limits, packer, width, bisimilar, symmetry: None, groups: None })
+        Ok(Space {
+            program,
+            watches,
+            limits,
+            packer,
+            width,
+            bisimilar,
+            committed_loops,
+            symmetry: None,
+            groups: None,
+        })
     }
 
     pub fn network(&self) -> &Network {
@@ -125,6 +144,11 @@ impl Space {
     /// Whether zones can be made of 32-bit entries, with room for a committed chain.
     pub fn is_narrow(&self) -> bool {
         self.magnitude() * explorer::MAX_CHAIN as i64 <= NARROW_MAGNITUDE
+    }
+
+    #[inline]
+    pub fn loops_while_committed(&self, state: &[i32]) -> bool {
+        self.committed_loops.iter().any(|&(process, location)| state[process] == location)
     }
 
     pub fn is_untimed(&self) -> bool {

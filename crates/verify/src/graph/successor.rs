@@ -2,7 +2,7 @@
 
 use wireproof_engine::tree::Address;
 use wireproof_engine::{Anywhere, Constraint, Fault, Move, Moves, Prune, Reset, Stepper};
-use wireproof_zone::{Bound, Cell, Origin, Zone};
+use wireproof_zone::{Bound, Ceilings, Cell, Origin, Zone};
 
 use super::{Layout, Space};
 use crate::reduce::Groups;
@@ -26,7 +26,7 @@ pub(crate) struct Symbolic<'s, T: Cell> {
     pub(super) groups: Option<&'s Groups>,
     guarded: Zone<T>,
     origins: Vec<Origin>,
-    ceilings: Vec<(usize, T)>,
+    ceilings: Ceilings<T>,
     moved: Vec<usize>,
     assumed: Vec<Zone<T>>,
 }
@@ -142,10 +142,19 @@ impl<'s, T: Cell> Symbolic<'s, T> {
         if !possible {
             return Ok(false);
         }
-        let arrived = self.stepper.fire(moves, of).and_then(|()| match self.groups {
-            _ if self.space.is_untimed() => Ok(self.stepper.invariant()?.is_some()),
-            Some(groups) => self.arrive_locally(groups, source, copied, target),
-            None => self.arrive(source, copied, target, delay),
+        let arrived = self.stepper.fire(moves, of).and_then(|()| {
+            let limits = &self.space.limits;
+            if self.space.is_untimed() {
+                return Ok(self.stepper.invariant()?.is_some());
+            }
+            match moves.rules(of).all(|rule| limits.unchanged_by[rule]) {
+                true => target.layout.copy(&source.layout),
+                false => target.layout.fill(limits, self.stepper.state()),
+            }
+            match self.groups {
+                Some(groups) => self.arrive_locally(groups, source, copied, target),
+                None => self.arrive(source, copied, target, delay),
+            }
         });
         if !matches!(arrived, Ok(true)) {
             self.stepper.undo();
@@ -161,8 +170,18 @@ impl<'s, T: Cell> Symbolic<'s, T> {
         target: &mut Timed<T>,
         delay: bool,
     ) -> Outcome<bool> {
-        target.layout.fill(&self.space.limits, self.stepper.state());
-        let resets = self.stepper.resets();
+        let (resets, Timed { layout, zone, .. }) = (self.stepper.resets(), &mut *target);
+        if layout.clocks == source.layout.clocks && resets.iter().all(|reset| reset.from == 0) {
+            if copied {
+                std::mem::swap(zone, &mut self.guarded)
+            } else {
+                zone.clone_from(&source.zone)
+            }
+            for reset in resets.iter().filter(|reset| layout.has(reset.clock)) {
+                zone.assign(layout.position(reset.clock), 0, reset.value.into());
+            }
+            return self.settle(target, delay);
+        }
         self.origins.clear();
         self.origins.extend(target.layout.clocks.iter().map(|&clock| {
             let (clock, offset) = origin(clock, resets);
@@ -177,19 +196,21 @@ impl<'s, T: Cell> Symbolic<'s, T> {
     pub fn settle(&mut self, timed: &mut Timed<T>, delay: bool) -> Outcome<bool> {
         let Some(invariant) = self.stepper.invariant()? else { return Ok(false) };
         let Timed { layout, zone, .. } = timed;
-        self.ceilings.clear();
+        self.ceilings.clear(zone);
         for test in invariant {
             let (x, y) = (layout.position(test.left), layout.position(test.right));
             if y == 0 && zone.admits(x, 0, test.bound()) {
-                self.ceilings.push(Zone::<T>::limit(x, test.bound()));
+                self.ceilings.lower(x, test.bound());
             } else if !zone.constrain(x, y, test.bound()) {
                 return Ok(false);
             }
         }
         if delay && !self.stepper.is_urgent()? {
-            return Ok(zone.delay_within(&self.ceilings));
+            zone.delay_within(&self.ceilings);
+        } else {
+            zone.keep_within(&self.ceilings);
         }
-        Ok(zone.keep_within(&self.ceilings))
+        Ok(true)
     }
 
     /// Brings the groups that take part in a move to the same time, at which its guard holds.
@@ -221,7 +242,6 @@ impl<'s, T: Cell> Symbolic<'s, T> {
         copied: bool,
         target: &mut Timed<T>,
     ) -> Outcome<bool> {
-        target.layout.fill(&self.space.limits, self.stepper.state());
         self.origins.clear();
         self.origins.extend((0..groups.count).map(|clock| Origin { clock, offset: 0 }));
         self.origins.extend(target.layout.clocks[1..].iter().map(|&clock| {

@@ -35,7 +35,9 @@ pub(crate) struct Passed<'s, T> {
     /// Runs of `signatures` that can be used again, by their length.
     spare: Vec<Vec<u32>>,
     links: Vec<Link>,
-    pub waiting: VecDeque<Waiting>,
+    waiting: VecDeque<Waiting>,
+    /// These go first.
+    pressing: VecDeque<Waiting>,
     locals: Vec<Vec<T>>,
     spare_locals: Vec<u32>,
     local_bytes: usize,
@@ -80,6 +82,7 @@ impl<'s, T: Cell> Passed<'s, T> {
             spare,
             links,
             waiting,
+            pressing: VecDeque::new(),
             locals,
             spare_locals,
             local_bytes: 0,
@@ -99,7 +102,7 @@ impl<'s, T: Cell> Passed<'s, T> {
         (self.table.bytes()
             + zones
             + size_of_val(&self.links[..])
-            + self.waiting.capacity() * size_of::<Waiting>()) as u64
+            + (self.waiting.capacity() + self.pressing.capacity()) * size_of::<Waiting>()) as u64
     }
 
     pub fn is_full(&self) -> bool {
@@ -160,13 +163,28 @@ impl<'s, T: Cell> Passed<'s, T> {
         self.links.push(link);
         self.stored += 1;
         let waiting = Waiting { state: id, node, local: self.keep_local(state.local) };
-        // Everything that came of the covered state will be covered in turn, so catch up with it at once
-        // (Herbreteau and Tran, "Improving search order for reachability testing in timed automata").
-        if overdue && self.reorders {
-            self.waiting.push_front(waiting)
-        } else {
-            self.waiting.push_back(waiting)
+        // What came of a covered state will be covered in turn, so it pays to catch up with it. And no work on
+        // a greatest zone is ever wasted (Herbreteau and Tran, "Improving search order for reachability testing").
+        let presses = self.reorders && (overdue || state.greatest);
+        if presses { self.pressing.push_back(waiting) } else { self.waiting.push_back(waiting) }
+    }
+
+    #[inline]
+    pub fn next(&mut self, order: Order, rng: &mut fastrand::Rng) -> Option<Waiting> {
+        let count = self.waiting.len();
+        match order {
+            Order::Mixed | Order::BreadthFirst => {
+                self.pressing.pop_front().or_else(|| self.waiting.pop_front())
+            }
+            Order::RandomDepthFirst if count > 0 => {
+                self.waiting.swap_remove_back(rng.usize(count.saturating_sub(8)..count))
+            }
+            Order::DepthFirst | Order::RandomDepthFirst => self.waiting.pop_back(),
         }
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.waiting.is_empty() && self.pressing.is_empty()
     }
 
     fn enlarge(&mut self, old: Bucket, size: usize) -> Bucket {

@@ -220,15 +220,7 @@ impl<'s, 'w, T: Cell> Worker<'s, 'w, T> {
         let order = self.shared.plan.order;
         let depth_first = matches!(order, Order::DepthFirst | Order::RandomDepthFirst);
         while !self.shared.findings.is_stopped() {
-            let waiting = &mut self.passed.waiting;
-            let next = match order {
-                Order::RandomDepthFirst if !waiting.is_empty() => {
-                    waiting.swap_remove_back(self.rng.usize(waiting.len().saturating_sub(8)..waiting.len()))
-                }
-                _ if depth_first => waiting.pop_back(),
-                _ => waiting.pop_front(),
-            };
-            match next {
+            match self.passed.next(order, &mut self.rng) {
                 Some(next) => {
                     if self.passed.load(&next, &mut self.explorer) {
                         self.expand(next.node);
@@ -238,7 +230,7 @@ impl<'s, 'w, T: Cell> Worker<'s, 'w, T> {
                 }
                 None => {
                     self.flush(1);
-                    if self.passed.waiting.is_empty() {
+                    if self.passed.is_idle() {
                         self.wait();
                     }
                 }

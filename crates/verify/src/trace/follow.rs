@@ -87,49 +87,62 @@ fn matches(real: &[Part], planned: &[Part]) -> bool {
 pub(crate) fn follow<R>(
     space: &Space,
     route: &Route,
+    accept: impl FnMut(&mut Symbolic<i64>, &Timed<i64>, &Path) -> Option<R>,
+) -> Option<R> {
+    walk(space, route, false, accept)
+}
+
+/// With `lenient`, a move that cannot be taken is left out.
+fn walk<R>(
+    space: &Space,
+    route: &Route,
+    lenient: bool,
     mut accept: impl FnMut(&mut Symbolic<i64>, &Timed<i64>, &Path) -> Option<R>,
 ) -> Option<R> {
     let (mut symbolic, mut moves) = (Symbolic::<i64>::new(space, false), Moves::default());
     let (mut state, mut timed) = (symbolic.stepper.state().to_vec(), symbolic.timed());
     state.iter_mut().zip(&route.start).for_each(|(cell, &location)| *cell = location as i32);
     symbolic.enter(&state, &mut timed, true).ok().filter(|&valid| valid)?;
-    let mut open = vec![(0, state, timed, Leg { stay: symbolic.stay().ok()?, ..Leg::default() })];
+    let mut open = vec![(0, 0, state, timed, Leg { stay: symbolic.stay().ok()?, ..Leg::default() })];
     let mut path = Path { start: route.start.clone(), ..Path::default() };
-    while let Some((depth, state, timed, leg)) = open.pop() {
+    while let Some((depth, position, state, timed, leg)) = open.pop() {
         path.legs.truncate(depth);
         path.legs.push(leg);
         symbolic.stepper.load(&state);
         if let Some(result) = accept(&mut symbolic, &timed, &path) {
             return Some(result);
         }
-        let Some(planned) = route.moves.get(depth) else { continue };
-        if symbolic.list(&timed, &mut moves).is_err() {
+        if position == route.moves.len() || symbolic.list(&timed, &mut moves).is_err() {
             continue;
         }
-        let rules = &space.network().rules;
-        for &of in moves.list() {
-            let likely = moves.rules(of).zip(planned).all(|(rule, part)| rules[rule].process == part.process);
-            if !likely || !matches(&space.program.parts(&moves, of), planned) {
-                continue;
+        let (rules, others) = (&space.network().rules, open.len());
+        for (position, planned) in route.moves.iter().enumerate().skip(position) {
+            for &of in moves.list() {
+                let likely =
+                    moves.rules(of).zip(planned).all(|(rule, part)| rules[rule].process == part.process);
+                if !likely || !matches(&space.program.parts(&moves, of), planned) {
+                    continue;
+                }
+                let mut next = timed.clone();
+                if symbolic.advance(&timed, &moves, of, &mut next, true) == Ok(true) {
+                    let (leg, state) = (symbolic.leg(&moves, of), symbolic.stepper.state());
+                    open.extend(leg.map(|leg| (depth + 1, position + 1, state.to_vec(), next, leg)));
+                    symbolic.stepper.undo();
+                }
             }
-            let mut next = timed.clone();
-            if symbolic.advance(&timed, &moves, of, &mut next, true) == Ok(true) {
-                open.extend(
-                    symbolic
-                        .leg(&moves, of)
-                        .map(|leg| (depth + 1, symbolic.stepper.state().to_vec(), next, leg)),
-                );
-                symbolic.stepper.undo();
+            if !lenient || open.len() > others {
+                break;
             }
         }
+        open.drain(..if lenient { open.len().saturating_sub(1) } else { 0 });
     }
     None
 }
 
-/// The first point along `route` at which `goal` is met.
-pub(crate) fn reach(space: &Space, route: &Route, goal: Goal) -> Option<Arrival> {
+/// The first point along `route` at which `goal` is met. With `lenient`, moves that cannot be taken are left out.
+pub(crate) fn reach(space: &Space, route: &Route, goal: Goal, lenient: bool) -> Option<Arrival> {
     let mut moves = Moves::default();
-    follow(space, route, |symbolic, timed, path| {
+    walk(space, route, lenient, |symbolic, timed, path| {
         let arrival = |end, fault| Some(Arrival { path: Path { end, ..path.clone() }, fault });
         let mut holds = |formula: &Formula| {
             if formula.mentions_deadlock() {

@@ -7,7 +7,8 @@ use crate::graph::Space;
 
 const PATIENCE: Duration = Duration::from_millis(400);
 
-/// Tries leaving out runs of moves, from long ones down to single ones, for as long as that helps.
+/// Tries leaving out runs of moves, from long ones down to single ones, for as long as that helps. The later
+/// moves that depended on them go too.
 pub(crate) fn shrink(space: &Space, mut best: Arrival, goal: Goal) -> Arrival {
     let (deadline, mut route) = (Instant::now() + PATIENCE, best.path.route());
     loop {
@@ -21,7 +22,7 @@ pub(crate) fn shrink(space: &Space, mut best: Arrival, goal: Goal) -> Arrival {
                     return best;
                 }
                 let moves = [&route.moves[..start], &route.moves[start + length..]].concat();
-                match reach(space, &Route { start: route.start.clone(), moves }, goal) {
+                match reach(space, &Route { start: route.start.clone(), moves }, goal, true) {
                     Some(shorter) => (route, best) = (shorter.path.route(), shorter),
                     None => start += length.div_ceil(12),
                 }

@@ -63,7 +63,7 @@ pub(super) fn swaps(picture: &Picture) -> Vec<Vec<usize>> {
 
 /// Some processes that nothing has told apart yet or, failing that, some values of one sort.
 fn first_equals(picture: &Picture, colours: &Colours) -> Option<Vec<usize>> {
-    let mut cells: BTreeMap<(u64, Option<usize>), Vec<(i32, usize)>> = BTreeMap::new();
+    let mut cells: BTreeMap<_, Vec<(i32, usize)>> = BTreeMap::new();
     for (vertex, entity) in picture.entities() {
         match entity {
             _ if vertex < picture.processes => {
