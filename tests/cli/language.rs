@@ -114,3 +114,38 @@ fn the_examples_of_the_language_reference_load_and_pass() {
     scratch.wireproof(["lint", "all.wp"]).exits(0);
     scratch.wireproof(["check", "all.wp"]).exits(0);
 }
+
+/// Each function runs once in the loader, for a constant, and once in the search, on a variable.
+#[test]
+fn a_search_computes_what_the_loader_computes() {
+    let bodies = [
+        "int j = n++; int k = ++n; return n * 100 + j * 10 + k;",
+        "int a, b; (n == 1 ? b : a) = 5; a <<= n; return a - b;",
+        "int v[3] = { n, 2, 3 }; swap(v[0], v[n]); return v[0] * 100 + v[1] * 10 + v[2];",
+        "int t; for (int i = 0; i < 9; i++) { if (i == n) continue; if (i == n + 3) break; t += i; } return t;",
+        "do n += 2; while (n < 3); return sum (i : int[0, 3]) (i < n) * i;",
+        "Pair p = { n, true }; p = n > 0 ? Pair{ p.a + 1, !p.b } : flip(p); p = flip(p); return p.a * 10 + p.b;",
+        "bool b = n; return b + (flip(Pair{ n, b }) == Pair{ -1, false }) * 2 + (n <? 1) * 4 + -n % 2;",
+        "queue<Pair, 3> q[2]; for (i : int[0, 2]) q[n % 2].push(Pair{ i, i == n }); q[n % 2].remove(n);
+         q[n % 2].push(q[n % 2].pop()); return q[n % 2].head().a * 10 + q[0].len() + q[1].contains(Pair{ 0, false });",
+    ];
+    let mut text = "typedef struct { int a; bool b; } Pair; int[0, 2] given; int result[8];
+        void swap(int &a, int &b) { int c = a; a = b; b = c; } Pair flip(Pair p) { return { -p.a, !p.b }; }\n"
+        .to_owned();
+    let mut calls = String::new();
+    for (i, body) in bodies.iter().enumerate() {
+        text += &format!(
+            "int f{i}(int n) {{ {body} }} const int KNOWN{i}[3] = {{ f{i}(0), f{i}(1), f{i}(2) }};\n"
+        );
+        text += &format!("query A[] Run.Done imply result[{i}] == KNOWN{i}[given];\n");
+        calls += &format!("result[{i}] = f{i}(given);");
+    }
+    text += &format!(
+        "automaton Run {{ location Pick, Ready, Done; internal pick(int[0, 2] n) in Pick -> Ready {{ given = n; }}
+             internal run in Ready -> Done {{ {calls} }} }}
+         system Run; query E<> Run.Done && given == 2;"
+    );
+    let scratch = Scratch::new();
+    scratch.write("both.wp", text);
+    scratch.wireproof(["check", "both.wp"]).exits(0);
+}
