@@ -1,1 +1,23 @@
 //! Timed events held against a model.
+//!
+//! A [`Specification`] is the automaton that a model's `wire` block names, ready to be followed. A [`Monitor`]
+//! follows one subject through [`Event`]s, on any clock. A [`Judge`] turns frames into events for every subject
+//! on a link. None of them reads a clock or a socket.
+
+pub mod binding;
+mod capture;
+mod coverage;
+mod event;
+mod explain;
+mod monitor;
+mod numbering;
+mod search;
+mod specification;
+mod start;
+mod state;
+
+pub use capture::{Error, Judge, Outcome, Settings, Subject, judge_capture};
+pub use coverage::{ClauseCoverage, Coverage, EdgeCoverage};
+pub use event::{Action, Datum, Event, Mark};
+pub use monitor::{Monitor, Start};
+pub use specification::Specification;

@@ -294,6 +294,20 @@ impl Layouts {
         (0..self.layers.len() as u16).flat_map(|layer| self.fields(LayerId(layer)))
     }
 
+    /// Whether `inner` is `outer`, or can lie inside it.
+    pub fn leads_to(&self, outer: LayerId, inner: LayerId) -> bool {
+        let mut found = vec![outer];
+        for next in 0.. {
+            let Some(&layer) = found.get(next) else { break };
+            for branch in &self.layer(layer).branches {
+                if !found.contains(&branch.next) {
+                    found.push(branch.next);
+                }
+            }
+        }
+        found.contains(&inner)
+    }
+
     pub fn layer_name(&self, layer: LayerId) -> &str {
         &self.layer(layer).name
     }

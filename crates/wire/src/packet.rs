@@ -25,7 +25,7 @@ pub struct Packet<'a> {
     bytes: &'a [u8],
     slices: [Slice; MAX_LAYERS],
     depth: usize,
-    cut_short: bool,
+    cut: Option<LayerId>,
 }
 
 /// `bits` bits from bit `bit` on, most significant first.
@@ -151,13 +151,16 @@ impl Layouts {
     #[inline]
     pub fn dissect_part<'a>(&'a self, bytes: &'a [u8], length: usize) -> Packet<'a> {
         let slices = [Slice::default(); MAX_LAYERS];
-        let mut packet = Packet { layouts: self, bytes, slices, depth: 0, cut_short: false };
+        let mut packet = Packet { layouts: self, bytes, slices, depth: 0, cut: None };
         let whole = Slice { end: length.max(bytes.len()).min(1 << 30) as u32, ..Slice::default() };
         let mut next = whole.measure(self.layer(LayerId::ETHERNET), bytes);
         while let Some(slice) = next.take().filter(|_| packet.depth < MAX_LAYERS) {
             packet.slices[packet.depth] = slice;
             packet.depth += 1;
-            packet.cut_short |= slice.body as usize > bytes.len();
+            if slice.body as usize > bytes.len() {
+                packet.cut = Some(slice.layer);
+                break;
+            }
             let layer = self.layer(slice.layer);
             if layer.fragment.is_some_and(|offset| slice.read(layer, offset, bytes) != Some(0)) {
                 break;
@@ -174,7 +177,9 @@ impl Layouts {
                     if next.is_some() {
                         break;
                     }
-                    packet.cut_short |= length > bytes.len() && start as usize + inner.fixed > bytes.len();
+                    if length > bytes.len() && start as usize + inner.fixed > bytes.len() {
+                        packet.cut = Some(branch.next);
+                    }
                 }
             }
         }
@@ -205,7 +210,13 @@ impl<'a> Packet<'a> {
 
     /// Whether the capture ends inside a header, so that a missing layer or field proves nothing.
     pub fn is_cut_short(&self) -> bool {
-        self.cut_short
+        self.cut.is_some()
+    }
+
+    /// The layer in whose header the capture ends.
+    #[inline]
+    pub fn cut_layer(&self) -> Option<LayerId> {
+        self.cut
     }
 
     /// The frame up to where its layers say that it ends: without padding or a frame check sequence.
