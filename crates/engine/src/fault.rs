@@ -5,6 +5,8 @@ use std::fmt;
 use wireproof_base::{Diagnostic, Span};
 use wireproof_lang::model::{BinaryOp, Halt, Range};
 
+use crate::moves::MAX_PARTS;
+
 /// The most times that loops may repeat within one guard, update or query.
 pub(crate) const MAX_ITERATIONS: u32 = 10_000_000;
 
@@ -25,6 +27,8 @@ pub enum Cause {
     NegativeClock(i32),
     EndlessLoop,
     NoResult,
+    /// The receivers of one synchronisation can combine in too many ways.
+    TooManyMoves,
     Halt(Halt, String),
 }
 
@@ -47,7 +51,7 @@ impl Cause {
 impl Fault {
     /// Whether a bound of the model was reached, which is inconclusive, not wrong.
     pub fn is_capacity(&self) -> bool {
-        matches!(self.cause, Cause::Halt(Halt::Capacity, _))
+        matches!(self.cause, Cause::Halt(Halt::Capacity, _) | Cause::TooManyMoves)
     }
 
     pub fn diagnostic(&self) -> Diagnostic {
@@ -70,6 +74,9 @@ impl fmt::Display for Fault {
             Cause::NegativeClock(value) => write!(f, "a clock is set to the negative value {value}"),
             Cause::EndlessLoop => {
                 write!(f, "this loop is still running at the limit of {MAX_ITERATIONS} iterations")
+            }
+            Cause::TooManyMoves => {
+                write!(f, "the moves of one state on this channel are over the limit of {MAX_PARTS} edges")
             }
             Cause::NoResult => f.write_str("this function ends without returning a value"),
             Cause::Halt(_, message) => f.write_str(message),

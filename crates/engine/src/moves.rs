@@ -4,6 +4,9 @@ use std::ops::Range;
 
 use wireproof_zone::Bound;
 
+/// The most shares that processes may have in the moves of one state.
+pub(crate) const MAX_PARTS: usize = 1 << 24;
+
 /// `left - right < value`, or `<=`. Clock 0 is the constant zero, and clock `c` of the model is `c + 1`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Constraint {
@@ -151,6 +154,11 @@ impl Moves {
     #[inline]
     pub(crate) fn offers_of(&self, of: Move) -> impl Iterator<Item = &Offer> {
         self.parts[of.parts.range()].iter().map(|&offer| &self.offers[offer as usize])
+    }
+
+    #[inline]
+    pub(crate) fn is_full(&self) -> bool {
+        self.parts.len() > MAX_PARTS
     }
 
     #[inline]

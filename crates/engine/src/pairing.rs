@@ -4,7 +4,7 @@ use wireproof_lang::model::ChannelKind;
 
 use crate::moves::Run;
 use crate::program::{Joiner, Member, Partners};
-use crate::{Constraint, Fault, Move, Moves, Stepper};
+use crate::{Cause, Constraint, Fault, Move, Moves, Stepper};
 
 /// Cuts short the cases of a broadcast whose receivers test clocks. Without it they are exponentially many.
 pub trait Prune {
@@ -78,7 +78,10 @@ impl Stepper<'_> {
                 }
             }
         }
-        Ok(())
+        match rule.channel.filter(|_| moves.is_full()) {
+            Some(channel) => Err(Cause::TooManyMoves.at(program.network().channels[channel as usize].span)),
+            None => Ok(()),
+        }
     }
 
     pub(crate) fn set_arguments(&mut self, arguments: &[i32]) {
@@ -195,6 +198,9 @@ impl Stepper<'_> {
     /// Chooses from the groups from `position` on, in every way.
     fn combine<P: Prune + ?Sized>(&mut self, position: usize, moves: &mut Moves, prune: &mut P) {
         let Some(&group) = self.pairing.groups.get(position) else { return self.finish(moves) };
+        if moves.is_full() {
+            return;
+        }
         let asked = self.pairing.guard.len();
         for offer in group.offers.start..group.offers.end {
             let constraints = &moves.constraints[moves.offers[offer as usize].constraints.range()];

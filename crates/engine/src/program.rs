@@ -6,7 +6,7 @@ use wireproof_lang::model::{ChannelKind, Listener, LocationKind, Model};
 use crate::builder::Builder;
 use crate::machine::{Assembler, Entry};
 use crate::tree::{Address, Memory, Network, Node, Options};
-use crate::{Constraint, Label, Move, Moves, Part};
+use crate::{Constraint, Label, Move, Moves, Part, Selection};
 
 #[derive(Clone, Debug)]
 pub struct Program {
@@ -19,10 +19,11 @@ pub struct Program {
     pub(crate) channels: Vec<Channel>,
     pub(crate) vectors: Vec<Vec<Member>>,
     pub(crate) has_priorities: bool,
-    /// The processes that have a committed location, that can stop time, and that have an invariant.
-    pub(crate) committing: Vec<u32>,
-    pub(crate) hurrying: Vec<u32>,
-    pub(crate) bounded: Vec<u32>,
+    /// The locations that can start a move, that are committed, that can stop time, and that have an invariant.
+    pub(crate) starting: Selection,
+    pub(crate) committing: Selection,
+    pub(crate) hurrying: Selection,
+    pub(crate) bounded: Selection,
 }
 
 #[derive(Clone, Debug)]
@@ -111,13 +112,15 @@ impl Program {
             network.rules.iter().map(|rule| builder.rule(rule, &channels, &starts)).collect();
         let (first_site, sites) = builder.sites(&rules, &channels);
         let processes_with = |test: fn(&Site) -> bool| {
-            let has = |&process: &u32| {
-                let count = network.automata[process as usize].sites.len();
-                sites[first_site[process as usize] as usize..][..count].iter().any(test)
-            };
-            (0..network.automata.len() as u32).filter(has).collect()
+            let own = network
+                .automata
+                .iter()
+                .zip(&first_site)
+                .map(|(automaton, &first)| &sites[first as usize..][..automaton.sites.len()]);
+            Selection::new(own.map(|sites| sites.iter().map(test)))
         };
         Program {
+            starting: processes_with(|site| site.offers != Entry::EMPTY),
             committing: processes_with(|site| site.kind == LocationKind::Committed),
             hurrying: processes_with(|site| {
                 site.kind != LocationKind::Plain || site.urgent_offers != Entry::EMPTY

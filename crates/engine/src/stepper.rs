@@ -101,18 +101,16 @@ impl<'p> Stepper<'p> {
     ) -> Outcome {
         self.begin(moves);
         let program = self.program;
-        let committed = |site: &Site| site.kind == LocationKind::Committed;
-        let only_committed = self.pairing.committed
-            && !program
-                .committing
-                .iter()
-                .map(|&p| program.site(self.state(), p))
-                .any(|site| committed(site) && site.joins);
-        for process in 0..program.first_site.len() as u32 {
-            let site = program.site(&self.machine.memory, process);
-            if !only_committed || committed(site) {
-                self.machine.run(&program.assembler.code, entry(site), moves)?;
-            }
+        let joins = |process| program.site(&self.machine.memory, process).joins;
+        // Unless a committed process can join another's move, only the committed ones can start one.
+        let alone = self.pairing.committed && !program.committing.among(&self.machine.memory).any(joins);
+        let mut starters = if alone { program.committing.cursor() } else { program.starting.cursor() };
+        while let Some(process) = starters.next(&self.machine.memory) {
+            self.machine.run(
+                &program.assembler.code,
+                entry(program.site(&self.machine.memory, process)),
+                moves,
+            )?;
         }
         for offer in 0..moves.offers.len() as u32 {
             self.start(offer, moves, prune)?;
@@ -126,7 +124,10 @@ impl<'p> Stepper<'p> {
     #[inline]
     pub fn is_committed(&self) -> bool {
         let (program, state) = (self.program, &self.machine.memory);
-        program.committing.iter().any(|&process| program.site(state, process).kind == LocationKind::Committed)
+        program
+            .committing
+            .among(state)
+            .any(|process| program.site(state, process).kind == LocationKind::Committed)
     }
 
     /// Whether time stands still: in an urgent or committed location, or while an urgent move is enabled.
@@ -134,7 +135,7 @@ impl<'p> Stepper<'p> {
     pub fn is_urgent(&mut self) -> Outcome<bool> {
         let program = self.program;
         let mut any = false;
-        for &process in &program.hurrying {
+        for process in program.hurrying.among(&self.machine.memory) {
             let site = program.site(&self.machine.memory, process);
             if site.kind != LocationKind::Plain {
                 return Ok(true);
@@ -154,7 +155,8 @@ impl<'p> Stepper<'p> {
         let program = self.program;
         moves.clear();
         self.pairing.committed = false;
-        for &process in &program.hurrying {
+        let mut hurrying = program.hurrying.cursor();
+        while let Some(process) = hurrying.next(&self.machine.memory) {
             self.machine.run(
                 &program.assembler.code,
                 program.site(&self.machine.memory, process).urgent_offers,
@@ -219,7 +221,8 @@ impl<'p> Stepper<'p> {
         let program = self.program;
         self.scratch.constraints.clear();
         self.scratch.broken.clear();
-        for &process in &program.bounded {
+        let mut bounded = program.bounded.cursor();
+        while let Some(process) = bounded.next(&self.machine.memory) {
             let site = program.site(&self.machine.memory, process);
             site.bounds.iter().for_each(|&bound| self.scratch.constraints.push(bound));
             if self.machine.run(&program.assembler.code, site.invariant, &mut self.scratch)? == 0 {

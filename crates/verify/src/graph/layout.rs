@@ -41,8 +41,8 @@ impl Layout {
         self.clocks.truncate(1);
         self.limits.truncate(1);
         self.add(&limits.everywhere);
-        for (process, by_location) in &limits.local {
-            self.add(&by_location[state[*process] as usize]);
+        for process in limits.timed.among(state).map(|process| process as usize) {
+            self.add(&limits.local[process][state[process] as usize]);
         }
     }
 

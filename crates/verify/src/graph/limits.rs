@@ -4,6 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use wireproof_base::Diagnostic;
+use wireproof_engine::Selection;
 use wireproof_engine::tree::{Address, Constrain, Memory, Network, Node, Rule};
 use wireproof_lang::model::{ChannelKind, Extreme};
 use wireproof_zone::Bound;
@@ -14,6 +15,9 @@ use super::{Aim, Term};
 /// The most different constants with which the differences of clocks may be compared.
 const MAX_DIAGONALS: u64 = 1 << 16;
 
+/// One zone of this many clocks takes hundreds of megabytes.
+const MAX_CLOCKS: usize = 5000;
+
 type Needs = Vec<(Address, Limits)>;
 type Table = BTreeMap<Address, Limits>;
 
@@ -21,8 +25,9 @@ type Table = BTreeMap<Address, Limits>;
 pub(crate) struct ClockLimits {
     /// Limits that hold in every state.
     pub everywhere: Needs,
-    /// Each process that has any, with its limits by location.
-    pub local: Vec<(usize, Vec<Needs>)>,
+    /// By process and location, and the locations that have any.
+    pub local: Vec<Vec<Needs>>,
+    pub timed: Selection,
     /// For each rule: the zones before and after it have the same clocks and limits.
     pub unchanged_by: Vec<bool>,
     pub diagonals: Vec<Diagonal>,
@@ -91,14 +96,20 @@ impl ClockLimits {
         let largest = all.map(|limits| limits.largest()).max().unwrap_or(Limits::UNUSED);
         let unchanged = |rule: &Rule| tables[rule.process][rule.source] == tables[rule.process][rule.target];
         let unchanged_by = network.rules.iter().map(unchanged).collect();
-        let used =
-            tables.into_iter().enumerate().filter(|(_, tables)| tables.iter().any(|table| !table.is_empty()));
-        let local = used
-            .map(|(process, tables)| (process, tables.into_iter().map(Vec::from_iter).collect()))
-            .collect();
+        let timed = Selection::new(tables.iter().map(|tables| tables.iter().map(|table| !table.is_empty())));
+        let own = tables.iter().map(|tables| tables.iter().map(Table::len).max().unwrap_or(0));
+        if (everywhere.len() + own.sum::<usize>()).min(network.clocks - 1) > MAX_CLOCKS {
+            return Err(Diagnostic::error(
+                None,
+                format!("the model is over the limit of {MAX_CLOCKS} clocks in use at once"),
+            ));
+        }
+        let local =
+            tables.into_iter().map(|tables| tables.into_iter().map(Vec::from_iter).collect()).collect();
         Ok(ClockLimits {
             everywhere: Vec::from_iter(everywhere),
             local,
+            timed,
             unchanged_by,
             diagonals,
             largest,

@@ -5,8 +5,11 @@
 //! share little but those batches.
 
 mod findings;
+mod outlet;
 mod passed;
+mod queue;
 mod retrace;
+mod shared;
 mod walk;
 mod worker;
 
@@ -24,7 +27,8 @@ use crate::graph::{Link, Mode, Space};
 use crate::trace::Route;
 use crate::{Budget, Order, Settings, Stats, TraceKind};
 use findings::Findings;
-use worker::{Shared, Worker};
+use shared::Shared;
+use worker::Worker;
 
 /// Threads recurse over a model's code, which may be nested deeply.
 const STACK_BYTES: usize = 256 << 20;

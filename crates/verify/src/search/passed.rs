@@ -1,13 +1,11 @@
 //! One thread's share of the states that have been reached, and of those that wait to be expanded.
 
-use std::collections::VecDeque;
-
 use wireproof_engine::store::{Id, Table};
 use wireproof_zone::Cell;
 use wireproof_zone::signature::Block;
 
 use super::Plan;
-use crate::Order;
+use super::queue::{Queue, Waiting};
 use crate::graph::{Batch, Explorer, Link, Packed, Space};
 
 /// Marks a node whose successors have been computed.
@@ -15,14 +13,6 @@ const EXPANDED: u32 = 1 << 31;
 /// In the payload of a discrete state, the bits that count its signatures. The rest hold the logarithm
 /// of the room for them.
 const COUNT_BITS: u32 = 27;
-
-#[derive(Debug)]
-pub(crate) struct Waiting {
-    state: Id,
-    pub node: u32,
-    /// Where its zone is kept, under local time.
-    local: u32,
-}
 
 /// The signatures of one discrete state lie side by side, so that subsumption is one pass over memory.
 /// An untimed state has none, and its table entry is its node.
@@ -35,9 +25,7 @@ pub(crate) struct Passed<'s, T> {
     /// Runs of `signatures` that can be used again, by their length.
     spare: Vec<Vec<u32>>,
     links: Vec<Link>,
-    waiting: VecDeque<Waiting>,
-    /// These go first.
-    pressing: VecDeque<Waiting>,
+    pub queue: Queue,
     locals: Vec<Vec<T>>,
     spare_locals: Vec<u32>,
     local_bytes: usize,
@@ -45,7 +33,6 @@ pub(crate) struct Passed<'s, T> {
     pub stored: u64,
     /// Expand even a waiting state that a later one covers, so that paths stay shortest.
     keeps_covered: bool,
-    reorders: bool,
 }
 
 /// Where a discrete state's signatures are.
@@ -71,9 +58,7 @@ impl Bucket {
 
 impl<'s, T: Cell> Passed<'s, T> {
     pub fn new(space: &'s Space, plan: &Plan) -> Self {
-        let (keeps_covered, reorders) = (plan.shortest, plan.order == Order::Mixed && !plan.shortest);
-        let (table, signatures, owners, spare, links, waiting, locals, spare_locals, covered) =
-            Default::default();
+        let (table, signatures, owners, spare, links, locals, spare_locals, covered) = Default::default();
         Passed {
             space,
             table,
@@ -81,15 +66,13 @@ impl<'s, T: Cell> Passed<'s, T> {
             owners,
             spare,
             links,
-            waiting,
-            pressing: VecDeque::new(),
+            queue: Queue::new(plan.order),
             locals,
             spare_locals,
             local_bytes: 0,
             covered,
             stored: 0,
-            keeps_covered,
-            reorders,
+            keeps_covered: plan.shortest,
         }
     }
 
@@ -99,10 +82,7 @@ impl<'s, T: Cell> Passed<'s, T> {
 
     pub fn bytes(&self) -> u64 {
         let zones = size_of_val(&self.signatures[..]) + size_of_val(&self.owners[..]) + self.local_bytes;
-        (self.table.bytes()
-            + zones
-            + size_of_val(&self.links[..])
-            + (self.waiting.capacity() + self.pressing.capacity()) * size_of::<Waiting>()) as u64
+        (self.table.bytes() + zones + size_of_val(&self.links[..]) + self.queue.bytes()) as u64
     }
 
     pub fn is_full(&self) -> bool {
@@ -127,7 +107,7 @@ impl<'s, T: Cell> Passed<'s, T> {
                 self.add_zone(id, state, link);
             } else if new {
                 self.table.set_payload(id, link.to_words());
-                self.waiting.push_back(Waiting { state: id, node: id, local: 0 });
+                self.queue.add(Waiting { state: id, node: id, local: 0 }, false, false);
                 self.stored += 1;
             }
         }
@@ -140,12 +120,12 @@ impl<'s, T: Cell> Passed<'s, T> {
         if self.space.width.compare(state.signature, stored, &mut self.covered).is_some() {
             return;
         }
-        let mut overdue = false;
+        let mut late = false;
         for &position in &self.covered {
             let at = bucket.start + position * size;
             let expanded = self.owners[at] & EXPANDED != 0;
             if expanded || !self.keeps_covered {
-                overdue |= expanded;
+                late |= expanded;
                 bucket.count -= 1;
                 let last = bucket.start + bucket.count * size;
                 self.signatures.copy_within(last..last + size, at);
@@ -163,28 +143,7 @@ impl<'s, T: Cell> Passed<'s, T> {
         self.links.push(link);
         self.stored += 1;
         let waiting = Waiting { state: id, node, local: self.keep_local(state.local) };
-        // What came of a covered state will be covered in turn, so it pays to catch up with it. And no work on
-        // a greatest zone is ever wasted (Herbreteau and Tran, "Improving search order for reachability testing").
-        let presses = self.reorders && (overdue || state.greatest);
-        if presses { self.pressing.push_back(waiting) } else { self.waiting.push_back(waiting) }
-    }
-
-    #[inline]
-    pub fn next(&mut self, order: Order, rng: &mut fastrand::Rng) -> Option<Waiting> {
-        let count = self.waiting.len();
-        match order {
-            Order::Mixed | Order::BreadthFirst => {
-                self.pressing.pop_front().or_else(|| self.waiting.pop_front())
-            }
-            Order::RandomDepthFirst if count > 0 => {
-                self.waiting.swap_remove_back(rng.usize(count.saturating_sub(8)..count))
-            }
-            Order::DepthFirst | Order::RandomDepthFirst => self.waiting.pop_back(),
-        }
-    }
-
-    pub fn is_idle(&self) -> bool {
-        self.waiting.is_empty() && self.pressing.is_empty()
+        self.queue.add(waiting, late, state.greatest);
     }
 
     fn enlarge(&mut self, old: Bucket, size: usize) -> Bucket {

@@ -3,6 +3,7 @@
 //! A walk stores nothing. At each step it tries a few moves and takes the one after which the target looks
 //! nearest. Walks differ in length and in how many moves they try, from one, which is a blind walk.
 
+use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 use fastrand::Rng;
@@ -31,8 +32,9 @@ enum Distance {
 }
 
 impl Distance {
-    fn new(network: &Network, edges: &[Vec<(usize, usize)>], node: &Node) -> Distance {
-        let each = |list: &[Node]| list.iter().map(|node| Distance::new(network, edges, node)).collect();
+    /// `sources` has, by process and location, the locations that lead there.
+    fn new(network: &Network, sources: &[Vec<Vec<usize>>], node: &Node) -> Distance {
+        let each = |list: &[Node]| list.iter().map(|node| Distance::new(network, sources, node)).collect();
         match node {
             Node::And(list) => Distance::All(each(list)),
             Node::Or(list) => Distance::Any(each(list)),
@@ -47,10 +49,14 @@ impl Distance {
                 let mut steps: Vec<u32> = (0..automaton.sites.len() as i32)
                     .map(|at| if op.holds(at, value) { 0 } else { FAR })
                     .collect();
-                while let Some(&(source, target)) =
-                    edges[position].iter().find(|&&(source, target)| steps[target] + 1 < steps[source])
-                {
-                    steps[source] = steps[target] + 1;
+                let mut reached: VecDeque<usize> = (0..steps.len()).filter(|&at| steps[at] == 0).collect();
+                while let Some(target) = reached.pop_front() {
+                    for &source in &sources[position][target] {
+                        if steps[source] == FAR {
+                            steps[source] = (steps[target] + 1).min(FAR - 1);
+                            reached.push_back(source);
+                        }
+                    }
                 }
                 Distance::Location(position, steps)
             }
@@ -136,7 +142,7 @@ impl<'s> Walker<'s> {
         let space = self.symbolic.space;
         self.walks += 1;
         self.aim = self.rng.usize(..self.targets.len());
-        self.tries = [usize::MAX, 16, 1, 4, 64, 2][self.rng.usize(..6)];
+        self.tries = [128, 16, 1, 4, 64, 2][self.rng.usize(..6)];
         // Each length gets about the same number of steps in all, and grows with the model.
         let shortest = 32 + 8 * space.network().automata.len();
         self.left = (shortest << self.walks.trailing_zeros()).min(LONGEST);
@@ -171,32 +177,33 @@ impl<'s> Walker<'s> {
         }
         let (watch, distance) = &mut self.targets[self.aim];
         let distance = distance.get_or_insert_with(|| {
-            let mut edges = vec![Vec::new(); space.network().automata.len()];
-            space
-                .network()
-                .rules
-                .iter()
-                .for_each(|rule| edges[rule.process].push((rule.source, rule.target)));
-            Distance::new(space.network(), &edges, &space.watches[*watch].aim.target)
+            let network = space.network();
+            let mut sources: Vec<_> =
+                network.automata.iter().map(|automaton| vec![Vec::new(); automaton.sites.len()]).collect();
+            network.rules.iter().for_each(|rule| sources[rule.process][rule.target].push(rule.source));
+            Distance::new(network, &sources, &space.watches[*watch].aim.target)
         });
         moves.list().clone_into(untried);
-        let (mut best, mut tried) = (None, 0);
-        while tried < self.tries.min(128) && !untried.is_empty() {
-            let of = untried.swap_remove(rng.usize(..untried.len()));
-            if symbolic.advance(here, moves, of, next, true)? {
-                let steps = distance.from(symbolic.stepper.state());
+        let mut tried = Vec::new();
+        while !untried.is_empty() {
+            tried.clear();
+            for _ in 0..self.tries.min(untried.len()) {
+                let of = untried.swap_remove(rng.usize(..untried.len()));
+                let steps =
+                    symbolic.stepper.fire(moves, of).map(|()| distance.from(symbolic.stepper.state()));
                 symbolic.stepper.undo();
-                best = best.filter(|&(least, _)| least <= steps).or(Some((steps, of)));
-                tried += 1;
+                tried.extend(steps.map(|steps| (steps, of)));
+            }
+            tried.sort_by_key(|&(steps, _)| steps);
+            for &(_, of) in &tried {
+                if symbolic.advance(here, moves, of, next, true)? {
+                    self.route.moves.push(space.program.parts(moves, of));
+                    std::mem::swap(here, next);
+                    return Ok(None);
+                }
             }
         }
-        match best {
-            Some((_, of)) if symbolic.advance(here, moves, of, next, true)? => {
-                self.route.moves.push(space.program.parts(moves, of));
-                std::mem::swap(here, next);
-            }
-            _ => self.left = 0,
-        }
+        self.left = 0;
         Ok(None)
     }
 }

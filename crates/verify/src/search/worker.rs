@@ -2,63 +2,25 @@
 
 use std::ops::ControlFlow;
 use std::sync::atomic::Ordering::{AcqRel, Relaxed};
-use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
-use std::sync::mpsc::{Receiver, Sender};
-use std::time::{Duration, Instant};
+use std::sync::mpsc::Receiver;
+use std::time::Duration;
 
-use wireproof_engine::tree::Node;
-use wireproof_engine::{Constraint, Fault};
-use wireproof_lang::model::Extreme;
-use wireproof_zone::{Bound, Cell};
+use wireproof_zone::Cell;
 
-use super::findings::{Findings, Found, Hit};
+use super::findings::{Found, Hit};
+use super::outlet::Outlet;
+use super::shared::Shared;
 use super::walk::Walker;
-use super::{Ending, Passed, Plan};
+use super::{Ending, Passed};
 use crate::budget::Limit;
-use crate::graph::{Batch, Explorer, Link, NARROW_MAGNITUDE, Space, Term, Visit, Watch};
-use crate::{Order, Progress, Stats};
+use crate::graph::{Batch, Explorer, Link, NARROW_MAGNITUDE, Space, Visit};
+use crate::{Order, Stats};
 
 /// Successors are stored this many at a time.
 const BATCH: usize = 96;
-/// The budget is looked at whenever this many more states have been met.
+/// The budget is looked at whenever this many more states, or bytes of them, have been met.
 const ROUND: u64 = 2048;
-
-pub(super) struct Shared<T> {
-    plan: Plan,
-    inboxes: Vec<Sender<Batch<T>>>,
-    pub findings: Findings,
-    /// The threads that have work, plus the batches on their way. At zero the search is over.
-    outstanding: Apart<AtomicUsize>,
-    tallies: Vec<Apart<Tally>>,
-    started: Instant,
-}
-
-/// On cache lines of its own.
-#[derive(Default)]
-#[repr(align(128))]
-struct Apart<T>(T);
-
-#[derive(Default)]
-struct Tally {
-    idle: AtomicBool,
-    stored: AtomicU64,
-    visited: AtomicU64,
-    bytes: AtomicU64,
-}
-
-impl<T> Shared<T> {
-    pub fn new(plan: Plan, inboxes: Vec<Sender<Batch<T>>>, findings: Findings, started: Instant) -> Self {
-        let tallies = inboxes.iter().map(|_| Apart::default()).collect();
-        Shared {
-            plan,
-            outstanding: Apart(AtomicUsize::new(inboxes.len())),
-            inboxes,
-            findings,
-            tallies,
-            started,
-        }
-    }
-}
+const ROUND_BYTES: u64 = 1 << 18;
 
 #[repr(align(128))]
 pub(super) struct Worker<'s, 'w, T: Cell> {
@@ -73,93 +35,6 @@ pub(super) struct Worker<'s, 'w, T: Cell> {
     rng: fastrand::Rng,
     visited: u64,
     next_round: u64,
-}
-
-/// What a worker does with the states that an expansion meets.
-struct Outlet<'w, T> {
-    shared: &'w Shared<T>,
-    index: usize,
-    /// By owner.
-    batches: Vec<Batch<T>>,
-    transitions: u64,
-    best: Vec<Option<Bound>>,
-    needs: Vec<Constraint>,
-}
-
-impl<T: Cell> Outlet<'_, T> {
-    #[inline]
-    fn store(&mut self, explorer: &mut Explorer<T>, depth: usize, link: Link) {
-        let state = explorer.pack(depth);
-        let owner = ((state.hash >> 48) as usize * self.batches.len()) >> 16;
-        self.batches[owner].push(state, link);
-    }
-
-    #[inline]
-    fn watch(&mut self, explorer: &mut Explorer<T>, depth: usize, link: Link) {
-        let findings = &self.shared.findings;
-        for (index, watch) in
-            explorer.symbolic.space.watches.iter().enumerate().filter(|watch| findings.is_open(watch.0))
-        {
-            let found = match self.measure(explorer, depth, watch) {
-                Ok(None) => continue,
-                Ok(Some(_)) if watch.aim.term.is_none() => Found::Target(Hit::Stored(link)),
-                Ok(value) if value <= self.best[index] => continue,
-                Ok(Some(value)) => Found::Extreme(*self.best[index].insert(value), Hit::Stored(link)),
-                Err(fault) => Found::Fault(fault, Hit::Stored(link)),
-            };
-            if findings.record(index, found) && !self.shared.plan.exhaustive {
-                findings.stop(Ending::Satisfied);
-            }
-        }
-    }
-
-    /// If the state has a target of `watch`, the greatest value of its term there.
-    #[inline]
-    fn measure(
-        &mut self,
-        explorer: &mut Explorer<T>,
-        depth: usize,
-        watch: &Watch,
-    ) -> Result<Option<Bound>, Box<Fault>> {
-        let (symbolic, frame) = (&mut explorer.symbolic, &explorer.frames[depth]);
-        let (formula, layout) = (&watch.formula, &frame.timed.layout);
-        if !symbolic.allows(formula)? {
-            return Ok(None);
-        }
-        if formula.wants_deadlock && !formula.wants_progress {
-            let plain = watch.aim.target == Node::Deadlock(true);
-            if plain && symbolic.is_always_live(&frame.moves, &mut self.needs)? {
-                return Ok(None);
-            }
-            if !symbolic.space.bisimilar {
-                // These zones stand for values that they only simulate, so all that the invariant allows must do.
-                let everywhere = symbolic.universe(layout)?;
-                let stuck = everywhere
-                    .map(|zone| symbolic.satisfying(formula, layout, &zone, &frame.moves))
-                    .transpose()?;
-                if stuck.is_some_and(|stuck| !stuck.is_empty()) {
-                    self.shared.findings.stop(Ending::MayDeadlock);
-                }
-                return Ok(None);
-            }
-        }
-        let parts = symbolic.satisfying(formula, layout, &frame.timed.zone, &frame.moves)?;
-        let sign = |extreme| if extreme == Extreme::Sup { 1 } else { -1 };
-        Ok(match (&watch.aim.term, watch.value) {
-            _ if parts.is_empty() => None,
-            (Some(Term::Integer(extreme, _)), Some(value)) => {
-                Some(Bound::at_most(sign(*extreme) * i64::from(symbolic.stepper.evaluate(value)?.0)))
-            }
-            (Some(Term::Clock(extreme, clock, _)), _) => {
-                let x = layout.position(*clock);
-                parts
-                    .iter()
-                    .map(|zone| if *extreme == Extreme::Sup { zone.get(x, 0) } else { zone.get(0, x) })
-                    .max()
-            }
-            _ => Some(Bound::ZERO),
-        })
-    }
 }
 
 impl<'s, 'w, T: Cell> Worker<'s, 'w, T> {
@@ -220,7 +95,7 @@ impl<'s, 'w, T: Cell> Worker<'s, 'w, T> {
         let order = self.shared.plan.order;
         let depth_first = matches!(order, Order::DepthFirst | Order::RandomDepthFirst);
         while !self.shared.findings.is_stopped() {
-            match self.passed.next(order, &mut self.rng) {
+            match self.passed.queue.next(&mut self.rng) {
                 Some(next) => {
                     if self.passed.load(&next, &mut self.explorer) {
                         self.expand(next.node);
@@ -230,7 +105,7 @@ impl<'s, 'w, T: Cell> Worker<'s, 'w, T> {
                 }
                 None => {
                     self.flush(1);
-                    if self.passed.is_idle() {
+                    if self.passed.queue.is_empty() {
                         self.wait();
                     }
                 }
@@ -263,11 +138,13 @@ impl<'s, 'w, T: Cell> Worker<'s, 'w, T> {
                 Visit::Inside(_) => outlet.watch(explorer, depth, link),
                 Visit::Beyond(_) => outlet.store(explorer, depth, link),
             }
-            if explorer.ordinal < Link::MAX_ORDINAL {
-                return ControlFlow::Continue(());
+            match outlet.allows(explorer.ordinal) {
+                Ok(()) => ControlFlow::Continue(()),
+                Err(limit) => {
+                    findings.stop(Ending::Limit(limit));
+                    ControlFlow::Break(())
+                }
             }
-            findings.stop(Ending::Limit(Limit::Size));
-            ControlFlow::Break(())
         });
         match outcome {
             Err(trouble) => {
@@ -299,6 +176,7 @@ impl<'s, 'w, T: Cell> Worker<'s, 'w, T> {
             } else {
                 shared.outstanding.0.fetch_add(1, AcqRel);
                 let full = std::mem::replace(batch, self.spare.pop().unwrap_or_default());
+                shared.tallies[owner].0.inbound.fetch_add(full.bytes() as u64, Relaxed);
                 shared.inboxes[owner].send(full).expect("every inbox outlives the search");
             }
         }
@@ -310,8 +188,10 @@ impl<'s, 'w, T: Cell> Worker<'s, 'w, T> {
 
     fn accept(&mut self, mut batch: Batch<T>) {
         self.passed.add_all(&batch);
+        self.shared.tallies[self.outlet.index].0.inbound.fetch_sub(batch.bytes() as u64, Relaxed);
+        let small = batch.bytes() < 1 << 20;
         batch.clear();
-        if self.spare.len() < 64 {
+        if small && self.spare.len() < 64 {
             self.spare.push(batch);
         }
     }
@@ -334,8 +214,10 @@ impl<'s, 'w, T: Cell> Worker<'s, 'w, T> {
     #[inline]
     fn round(&mut self) {
         let work = self.visited + self.outlet.transitions;
-        if work >= self.next_round || self.visited.is_multiple_of(256) {
-            self.next_round = work + ROUND;
+        if work >= self.next_round {
+            // Large states take longer, and fill memory sooner.
+            let size = self.passed.bytes() / self.passed.stored.max(1);
+            self.next_round = work + (ROUND_BYTES / size.max(1)).clamp(1, ROUND).min(work + 1);
             if let Err(ending) = self.review() {
                 self.shared.findings.stop(ending);
             }
@@ -347,19 +229,9 @@ impl<'s, 'w, T: Cell> Worker<'s, 'w, T> {
         let tally = &shared.tallies[self.outlet.index].0;
         tally.stored.store(stats.stored, Relaxed);
         tally.visited.store(stats.visited, Relaxed);
-        tally
-            .bytes
-            .store(stats.bytes + self.outlet.batches.iter().map(Batch::bytes).sum::<usize>() as u64, Relaxed);
-        let sum = |part: fn(&Tally) -> &AtomicU64| {
-            shared.tallies.iter().map(|tally| part(&tally.0).load(Relaxed)).sum()
-        };
-        let (stored, visited, bytes) =
-            (sum(|tally| &tally.stored), sum(|tally| &tally.visited), sum(|tally| &tally.bytes));
-        shared
-            .plan
-            .budget
-            .allows(Progress { stored, visited, bytes, started: shared.started })
-            .map_err(Ending::Limit)?;
+        let batches = self.outlet.batches.iter().map(Batch::bytes).sum::<usize>();
+        tally.bytes.store(stats.bytes + batches as u64, Relaxed);
+        shared.review(0).map_err(Ending::Limit)?;
         if self.passed.is_full() {
             return Err(Ending::Limit(Limit::Size));
         }
