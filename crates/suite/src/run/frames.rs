@@ -119,7 +119,7 @@ impl Run<'_> {
         &self.journal.ports[port].0
     }
 
-    /// The frame that a check took last.
+    /// The frame that the latest check took, if it took one.
     pub fn last_frame(&self) -> Option<&Frame> {
         self.journal.last_taken.as_ref()
     }
@@ -217,6 +217,7 @@ impl Run<'_> {
                 self.topology().label(blind)
             )));
         }
+        self.journal.last_taken = None;
         let mut complete = false;
         loop {
             let earliest = |&port: &PortId| {
