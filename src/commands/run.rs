@@ -1,6 +1,7 @@
 //! `wireproof run`: test cases in a lab.
 
 mod host;
+mod judging;
 mod progress;
 
 use std::num::NonZeroUsize;
@@ -80,7 +81,7 @@ pub fn run(args: Args, options: &Options) -> anyhow::Result<Verdict> {
     let batch = Batch {
         jobs,
         sources: catalog.sources,
-        host: Arc::new(host::Terminal::new(status.clone(), args.shell_on_failure)?),
+        host: Arc::new(host::Terminal::new(status.clone(), args.shell_on_failure, options)?),
         output: Output::new(&args.out),
         seed: options.seed.unwrap_or(0),
         width: if args.shell_on_failure { 1 } else { args.jobs.get() },
@@ -117,11 +118,14 @@ fn check_defines(catalog: &mut Catalog, jobs: &[Arc<Job>], options: &Options) {
     let drivers =
         jobs.iter().flat_map(|job| job.drivers.iter().flatten()).map(|driver| &driver.source["parameters"]);
     let maps = drivers.chain(jobs.iter().map(|job| &job.instance.parameters));
-    let known: Vec<&str> = maps.flat_map(|map| map.entries()).map(|entry| entry.key.as_str()).collect();
+    let constants = if options.defines.is_empty() { Vec::new() } else { judging::constants(jobs) };
+    let mut known: Vec<&str> = maps.flat_map(|map| map.entries()).map(|entry| entry.key.as_str()).collect();
+    known.extend(constants.iter().map(String::as_str));
     for (name, _) in &options.defines {
         if !known.contains(&name.as_str()) && !catalog.cases.iter().any(|case| case.takes(name)) {
             let settings = jobs.iter().take(1).flat_map(|job| job.instance.vocabulary().names());
-            let error = Diagnostic::error(None, format!("no test case or driver has the parameter `{name}`"));
+            let error =
+                Diagnostic::error(None, format!("no test case, driver or model has the parameter `{name}`"));
             catalog.problems.push(error.suggest(name, known.iter().copied().chain(settings)));
         }
     }

@@ -11,11 +11,6 @@ procedure:
       - await: {match: $Probe, within: $ProbeTime}
       - await: {match: $Announcement, count: 2, within: $ClaimTime, as: claim}
 
-  # The model sees frames and not the carrier, so it judges the time before the flap.
-  - action: Hold the capture against the model.
-    expected: Every frame and interval is one that the RFC allows.
-    check: [judge: ipv4ll]
-
   - action: Take the carrier away for two seconds.
     do: [link-down, wait: 2s, link-up]
     expected: The host probes before it uses an address, and then announces it.
@@ -27,3 +22,7 @@ procedure:
           otherwise: [fail: the host did not probe within $ProbeTime of its link's return]
       - assert: {that: first.arp.spa == 0.0.0.0, message: the host used its address before probing}
       - await: {match: {arp.spa: $first.arp.tpa}, count: 2, within: $ClaimTime}
+
+  - action: Hold the capture against the model.
+    expected: Every frame and interval is one that the RFC allows.
+    check: [judge: ipv4ll]

@@ -12,12 +12,16 @@ use wireproof_suite::format::topology::Role;
 use wireproof_suite::run::{Answer, Host, JudgeRequest, Judgement, Live};
 use wireproof_wire::Mac;
 
+use super::judging;
 use super::progress::Status;
 use crate::model;
+use crate::options::Options;
 
 pub struct Terminal {
     status: Arc<Status>,
     shell: bool,
+    /// The values of `-D`, of which a model takes those that it declares.
+    defines: Vec<(String, String)>,
 }
 
 fn attended() -> bool {
@@ -25,9 +29,9 @@ fn attended() -> bool {
 }
 
 impl Terminal {
-    pub fn new(status: Arc<Status>, shell: bool) -> anyhow::Result<Terminal> {
+    pub fn new(status: Arc<Status>, shell: bool, options: &Options) -> anyhow::Result<Terminal> {
         anyhow::ensure!(!shell || attended(), "--shell-on-failure needs a terminal");
-        Ok(Terminal { status, shell })
+        Ok(Terminal { defines: options.defines.clone(), status, shell })
     }
 }
 
@@ -50,12 +54,11 @@ impl Host for Terminal {
     }
 
     fn model(&self, name: &str, folder: Option<&Path>) -> Result<Document, String> {
-        let folder = folder.filter(|_| model::built_in(name).is_none()).unwrap_or(Path::new(""));
-        model::read(folder.join(name)).map_err(|cause| format!("{cause:#}"))
+        model::read(judging::model_path(name, folder)).map_err(|cause| format!("{cause:#}"))
     }
 
-    fn judge(&self, _request: &JudgeRequest, _captures: &[(PathBuf, Mac)]) -> Result<Judgement, String> {
-        Err("judging is not available yet".into())
+    fn judge(&self, request: &JudgeRequest, captures: &[(PathBuf, Mac)]) -> Result<Judgement, String> {
+        judging::judge(request, captures, &self.defines).map_err(|cause| format!("{cause:#}"))
     }
 
     fn inspect(&self, result: &CaseResult, lab: &Live) {

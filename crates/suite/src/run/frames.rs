@@ -6,6 +6,7 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
+use wireproof_judge::Mark;
 use wireproof_report::run::Event;
 
 use super::{Frame, Outcome, Run, Stop};
@@ -146,6 +147,9 @@ impl Run<'_> {
     pub fn set_link(&mut self, port: PortId, up: bool) -> Outcome {
         self.journal.down.retain(|&other| other != port);
         self.journal.down.extend((!up).then_some(port));
+        let (now, mark) = (self.now(), if up { Mark::LinkUp } else { Mark::LinkDown });
+        let ends = [Some(port), self.topology().ports[port].peer].into_iter().flatten();
+        self.marks.extend(ends.map(|end| (end, now, mark)));
         self.world.set_link(port, up)
     }
 

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use wireproof_base::{Finding, Level, Verdict};
+use wireproof_judge::Mark;
 use wireproof_report::run::{CaseResult, Event, Measurement, StepResult};
 
 use super::frames::{Journal, Task};
@@ -10,7 +11,7 @@ use super::{Frame, Host, Live, Outcome, Stop, World};
 use crate::data::{Quantity, Scope, Value, expression};
 use crate::format::instance::Instance;
 use crate::format::settings::Settings;
-use crate::format::topology::{NodeId, Topology};
+use crate::format::topology::{NodeId, PortId, Topology};
 use crate::steps::{self, Effect};
 
 /// Bounds a case whose loops take no time.
@@ -29,6 +30,8 @@ pub struct Run<'a> {
     pub settings: Settings,
     pub result: CaseResult,
     pub tasks: Vec<Task>,
+    /// What was done to each port's device or link, in order of time.
+    pub marks: Vec<(PortId, Duration, Mark)>,
     pub(super) journal: Journal,
     pub(super) step: Step<'a>,
     pub(super) deadline: Duration,
@@ -74,6 +77,7 @@ impl<'a> Run<'a> {
             settings: instance.settings.clone(),
             result,
             tasks: Vec::new(),
+            marks: Vec::new(),
             journal: Journal::new(instance.topology.ports.len()),
             step: Step::default(),
             deadline: Duration::MAX,
@@ -182,6 +186,25 @@ impl<'a> Run<'a> {
         }
     }
 
+    fn mark_node(&mut self, node: NodeId, mark: Mark) {
+        let now = self.now();
+        self.marks.extend(self.topology().nodes[node].ports.iter().map(|&port| (port, now, mark)));
+    }
+
+    pub fn start(&mut self, node: NodeId) -> Outcome {
+        self.mark_node(node, Mark::Start);
+        self.world.start(node, &self.settings)?;
+        self.note(format!("started {}", self.topology().nodes[node].name));
+        Ok(())
+    }
+
+    pub fn stop(&mut self, node: NodeId) -> Outcome {
+        self.mark_node(node, Mark::Stop);
+        self.world.stop(node)?;
+        self.note(format!("stopped {}", self.topology().nodes[node].name));
+        Ok(())
+    }
+
     pub fn configure(&mut self, node: NodeId, settings: Settings) -> Outcome {
         if !self.reconfigured.contains(&node) {
             self.reconfigured.push(node);
@@ -253,7 +276,8 @@ impl<'a> Run<'a> {
         self.result.reasons.push(reason);
     }
 
-    pub(super) fn lower(&mut self, verdict: Verdict) {
+    /// Makes the step's and the case's verdict no better than this.
+    pub fn lower(&mut self, verdict: Verdict) {
         self.result.verdict = self.result.verdict.max(verdict);
         self.step.result.verdict = self.step.result.verdict.max(Some(verdict));
     }

@@ -3,7 +3,7 @@
 mod evidence;
 mod templates;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fmt::Write;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -292,17 +292,27 @@ impl World for Live {
     }
 
     fn judge(&mut self, request: &JudgeRequest) -> Outcome<Judgement> {
-        let (mut captures, mut names) = (Vec::new(), Vec::new());
-        for &port in &request.ports {
-            let blind =
-                || Stop::Inconclusive(format!("frames at {} are not captured", self.topology().label(port)));
-            let name = self.write_capture(port)?.ok_or_else(blind)?;
-            captures.push((self.output.root().join(&name), self.ports[port].mac));
-            names.push(name);
+        let mut written = BTreeMap::new();
+        for port in
+            BTreeSet::from_iter(request.subjects.iter().map(|one| one.seen_at).chain(request.ports.clone()))
+        {
+            written.extend(self.write_capture(port)?.map(|name| (port, name)));
         }
-        let mut judgement = self.host.judge(request, &captures).map_err(Stop::error)?;
+        let path = |port: PortId| match written.get(&port) {
+            Some(name) => Ok(self.output.root().join(name)),
+            None => {
+                Err(Stop::Inconclusive(format!("frames at {} are not captured", self.topology().label(port))))
+            }
+        };
+        let captures = request.ports.iter().map(|&port| Ok((path(port)?, self.ports[port].mac)));
+        let (captures, mut request) = (captures.collect::<Outcome<Vec<_>>>()?, request.clone());
+        for subject in &mut request.subjects {
+            subject.capture = path(subject.seen_at)?;
+            subject.marks.iter_mut().for_each(|(time, _)| *time += self.origin);
+        }
+        let mut judgement = self.host.judge(&request, &captures).map_err(Stop::error)?;
         for file in judgement.findings.iter_mut().filter_map(|finding| finding.file.as_mut()) {
-            *file = names.iter().find(|name| file.ends_with(*name)).unwrap_or(file).clone();
+            *file = written.values().find(|name| file.ends_with(*name)).unwrap_or(file).clone();
         }
         Ok(judgement)
     }

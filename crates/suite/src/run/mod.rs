@@ -20,7 +20,7 @@ pub use live::Live;
 pub use output::Output;
 pub use procedure::{describe, execute};
 pub use wiring::Placement;
-pub use world::{Answer, Frame, Host, JudgeRequest, Judgement, Outcome, Stop, World};
+pub use world::{Answer, Frame, Host, JudgeRequest, Judgement, Outcome, Stop, Subject, World};
 
 pub(crate) use device::ending;
 pub(crate) use frames::time_value;

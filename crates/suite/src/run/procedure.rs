@@ -143,8 +143,7 @@ impl<'a> Run<'a> {
         let later = steps::started_by_procedure(instance);
         for node in (0..topology.nodes.len()).filter(|node| !later.contains(node)) {
             if self.world.has_device(node) {
-                self.world.start(node, &self.settings)?;
-                self.note(format!("started {}", topology.nodes[node].name));
+                self.start(node)?;
             }
         }
         for line in &instance.prose {

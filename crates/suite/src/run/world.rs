@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use wireproof_base::{Diagnostic, Finding, Verdict};
+use wireproof_judge::Mark;
 use wireproof_lang::Document;
 use wireproof_report::run::{CaseResult, Coverage};
 use wireproof_wire::Mac;
@@ -118,9 +119,23 @@ pub struct JudgeRequest {
     /// Where a model's path starts from.
     pub folder: Option<PathBuf>,
     pub ports: Vec<PortId>,
-    pub subjects: Vec<Mac>,
+    pub subjects: Vec<Subject>,
+    pub from_boot: bool,
     pub constants: Vec<(String, String)>,
     pub slack: Option<Duration>,
+}
+
+/// One interface of a device that is judged.
+#[derive(Clone, Debug)]
+pub struct Subject {
+    pub mac: Mac,
+    /// The port whose capture shows it, and whether that is its own.
+    pub seen_at: PortId,
+    pub is_own: bool,
+    /// What was done to it that no frame shows.
+    pub marks: Vec<(Duration, Mark)>,
+    /// That port's capture. A lab fills it in, and puts the marks on the capture's clock.
+    pub capture: PathBuf,
 }
 
 #[derive(Clone, Debug)]

@@ -20,8 +20,7 @@ pub(super) static START: Kind = Kind {
     run: |run, arguments| {
         run.begin_action();
         for node in nodes(run.topology(), arguments)? {
-            run.world.start(node, &run.settings)?;
-            run.note(format!("started {}", run.topology().nodes[node].name));
+            run.start(node)?;
         }
         Ok(())
     },
@@ -35,8 +34,7 @@ pub(super) static STOP: Kind = Kind {
     run: |run, arguments| {
         run.begin_action();
         for node in nodes(run.topology(), arguments)? {
-            run.world.stop(node)?;
-            run.note(format!("stopped {}", run.topology().nodes[node].name));
+            run.stop(node)?;
         }
         run.stimulated();
         Ok(())

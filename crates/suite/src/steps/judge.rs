@@ -1,10 +1,13 @@
 //! Holding the captures so far against a model.
 
+use std::path::PathBuf;
+
 use wireproof_base::Verdict;
 
 use super::{Effect, Kind};
-use crate::data::{Key, Shape, Value};
-use crate::run::{JudgeRequest, Outcome, Run};
+use crate::data::{Key, Parsed, Shape, Value};
+use crate::format::topology::{PortId, Role, Topology};
+use crate::run::{JudgeRequest, Outcome, Run, Subject};
 
 pub(super) static JUDGE: Kind = Kind {
     key: "judge",
@@ -14,27 +17,55 @@ pub(super) static JUDGE: Kind = Kind {
         Key::optional("port", Shape::List(&Shape::Port), "Whose captures; by default every tester interface"),
         Key::optional("subject", Shape::List(&Shape::Port), "Whose frames are judged; by default the DUTs'"),
         Key::optional("constants", Shape::Map(&Shape::Text), "Values for the model's constants"),
+        Key::optional(
+            "from-boot",
+            Shape::Boolean,
+            "False if the device may have been running before the case began",
+        ),
         Key::optional("slack", Shape::Duration, "The tolerance on every time"),
     ]),
     effect: Effect::Check,
     run: judge,
 };
 
-fn judge(run: &mut Run, arguments: &Value) -> Outcome {
-    use crate::format::topology::Role;
+/// The ports under a key, or else all those of a role.
+fn ports(topology: &Topology, names: &Value, role: Role) -> Parsed<Vec<PortId>> {
+    match names.items() {
+        [] => Ok(topology.with_role(role).flat_map(|node| topology.nodes[node].ports.clone()).collect()),
+        names => names.iter().map(|name| topology.port(name)).collect(),
+    }
+}
+
+/// A subject's own capture has the truest times. Without it, a port on the same network will do.
+fn subject(run: &Run, port: PortId, others: &[PortId]) -> Option<Subject> {
     let topology = run.topology();
-    let ports = |key: &str, role| match arguments.get(key) {
-        Some(names) => names.items().iter().map(|name| topology.port(name)).collect(),
-        None => Ok(topology
-            .with_role(role)
-            .flat_map(|node| topology.nodes[node].ports.clone())
-            .collect::<Vec<_>>()),
+    let switch = |port: PortId| {
+        let far = topology.ports[topology.ports[port].peer?].node;
+        (topology.nodes[far].role == Role::Switch).then_some(far)
     };
+    let hears = |&other: &PortId| {
+        topology.ports[other].peer == Some(port) || switch(port).is_some_and(|own| switch(other) == Some(own))
+    };
+    let seen_at = if run.world.observes(port) { port } else { others.iter().copied().find(hears)? };
+    let marks = run.marks.iter().filter(|(marked, ..)| *marked == port).map(|&(_, time, mark)| (time, mark));
+    Some(Subject {
+        mac: run.world.identity(port).1,
+        seen_at,
+        is_own: seen_at == port,
+        marks: marks.collect(),
+        capture: PathBuf::new(),
+    })
+}
+
+fn judge(run: &mut Run, arguments: &Value) -> Outcome {
+    let testers = ports(run.topology(), &arguments["port"], Role::Tester)?;
+    let subjects = ports(run.topology(), &arguments["subject"], Role::Dut)?;
     let request = JudgeRequest {
         model: arguments["model"].text().to_owned(),
         folder: run.instance.case.suite.folder.clone(),
-        ports: ports("port", Role::Tester)?,
-        subjects: ports("subject", Role::Dut)?.into_iter().map(|port| run.world.identity(port).1).collect(),
+        subjects: subjects.into_iter().filter_map(|port| subject(run, port, &testers)).collect(),
+        ports: testers,
+        from_boot: arguments["from-boot"].text() != "false",
         constants: arguments["constants"]
             .entries()
             .iter()
@@ -51,6 +82,14 @@ fn judge(run: &mut Run, arguments: &Value) -> Outcome {
     // Each judgement starts from the beginning, so a later one repeats an earlier one.
     run.result.coverage.retain(|clause| clause.model != request.model);
     run.result.coverage.extend(judgement.coverage);
-    judgement.findings.into_iter().for_each(|finding| run.report(finding));
+    for finding in judgement.findings {
+        // A capture that the judge cannot trust fails nobody.
+        if judgement.verdict == Verdict::Inconclusive && !run.result.findings.contains(&finding) {
+            run.result.findings.push(finding);
+        } else if judgement.verdict != Verdict::Inconclusive {
+            run.report(finding);
+        }
+    }
+    run.lower(judgement.verdict);
     Ok(())
 }
