@@ -94,9 +94,21 @@ pub fn lint(paths: &[PathBuf], options: &Options) -> Diagnostics {
 
 impl Args {
     pub fn select(&self, options: &Options) -> anyhow::Result<Selected> {
-        let mut catalog = catalog();
+        self.select_in(catalog(), &[], options)
+    }
+
+    /// `literals` are values for parameters, in which `$` is only a dollar sign. `-D` wins over them.
+    pub fn select_in(
+        &self,
+        mut catalog: Catalog,
+        literals: &[(String, Value)],
+        options: &Options,
+    ) -> anyhow::Result<Selected> {
         self.suites.iter().for_each(|path| catalog.add(path));
-        let overrides = Overrides { defines: defines(options), sweeps: self.sweep.clone() };
+        let escaped = |value: &Value| Value::new(value.text().replace('$', "$$")).at(value.span);
+        let given = literals.iter().map(|(name, value)| (name.clone(), escaped(value)));
+        let overrides =
+            Overrides { defines: given.chain(defines(options)).collect(), sweeps: self.sweep.clone() };
         let instances = catalog.instances(&overrides);
         catalog.check()?;
         if let Some((name, _)) =

@@ -15,6 +15,7 @@ use wireproof_suite::format::catalog::Catalog;
 use wireproof_suite::plan::plan;
 use wireproof_suite::run::Output;
 use wireproof_suite::run::batch::{Batch, Choice, Job, Progress};
+use wireproof_suite::testbed::{Secrets, Testbed};
 
 use crate::cases::{self, Selected};
 use crate::options::Options;
@@ -36,6 +37,10 @@ pub struct Args {
     /// The driver of testers that speak a protocol [default: the DUT's]
     #[arg(long, value_name = "DRIVER")]
     tester: Option<String>,
+
+    /// Run on the real devices and interfaces that this file names, in place of labs
+    #[arg(long, value_name = "FILE", conflicts_with = "common_topology")]
+    testbed: Option<PathBuf>,
 
     /// Where results.json, captures and logs go
     #[arg(long, value_name = "DIR", default_value = "wireproof-results")]
@@ -59,13 +64,37 @@ pub struct Args {
 }
 
 pub fn run(args: Args, options: &Options) -> anyhow::Result<Verdict> {
-    let Selected { mut catalog, overrides, instances, skipped } = args.cases.select(options)?;
-    let choice = Choice { dut: args.dut, tester: args.tester };
+    let mut secrets = Secrets::default();
+    run_masking(args, options, &mut secrets).map_err(|error| {
+        let message = format!("{error:#}");
+        let masked = secrets.mask_text(&message);
+        if masked == message { error } else { anyhow::anyhow!("{}", masked.trim_start_matches("error: ")) }
+    })
+}
+
+/// Adds to `secrets` as they become known.
+fn run_masking(args: Args, options: &Options, secrets: &mut Secrets) -> anyhow::Result<Verdict> {
+    let mut catalog = cases::catalog();
+    let testbed = args.testbed.as_ref().and_then(|path| Testbed::load(path, &mut catalog)).map(Arc::new);
+    catalog.check()?;
+    let hidden = testbed.as_ref().map_or(&[][..], |testbed| &testbed.secrets);
+    hidden
+        .iter()
+        .try_for_each(|(name, value)| secrets.add(name, value.text()))
+        .map_err(anyhow::Error::msg)?;
+    let Selected { mut catalog, mut overrides, instances, skipped } =
+        args.cases.select_in(catalog, hidden, options)?;
+    // Drivers expand no references, so they get the secrets as they are.
+    overrides.defines[..hidden.len()].clone_from_slice(hidden);
+    for instance in &instances {
+        secrets.add_marked(instance, hidden, &overrides.defines).map_err(anyhow::Error::msg)?;
+    }
+    let choice = Choice { dut: args.dut, tester: args.tester, testbed: testbed.clone() };
     let job = |instance| Arc::new(Job::new(instance, &choice, &overrides.defines, &mut catalog));
     let jobs: Vec<_> = instances.into_iter().map(job).collect();
     catalog.check()?;
     // Where only some cases lack a program, each of those is an error and the others run.
-    if jobs.iter().all(|job| job.missing_program().is_some()) {
+    if testbed.is_none() && jobs.iter().all(|job| job.missing_program().is_some()) {
         catalog.problems.extend(jobs.iter().filter_map(|job| job.missing_program()));
     }
     check_defines(&mut catalog, &jobs, options);
@@ -73,7 +102,7 @@ pub fn run(args: Args, options: &Options) -> anyhow::Result<Verdict> {
 
     for warning in catalog.diagnostics().list {
         let place = warning.span.map(|span| format!("{}: ", catalog.sources.place(span))).unwrap_or_default();
-        terminal::aside(format_args!("warning: {place}{}", warning.message));
+        terminal::aside(secrets.mask_text(&format!("warning: {place}{}", warning.message)));
     }
     let topologies: Vec<_> = jobs.iter().map(|job| &job.instance.topology).collect();
     let common = args.common_topology.then(|| plan(&topologies));
@@ -82,12 +111,13 @@ pub fn run(args: Args, options: &Options) -> anyhow::Result<Verdict> {
         jobs,
         sources: catalog.sources,
         host: Arc::new(host::Terminal::new(status.clone(), args.shell_on_failure, options)?),
-        output: Output::new(&args.out),
+        output: Output::new(&args.out).masking(secrets),
         seed: options.seed.unwrap_or(0),
         width: if args.shell_on_failure { 1 } else { args.jobs.get() },
         timeout: options.timeout,
         common: common.map(|plan| (plan.topology, plan.placements)),
         skipped,
+        testbed,
     };
     let report = batch.run(|progress| {
         match progress {

@@ -19,6 +19,8 @@ enum Format {
     Case,
     Suite,
     Driver,
+    /// A testbed file
+    Testbed,
 }
 
 pub fn run(args: Args, _options: &Options) -> anyhow::Result<Verdict> {
@@ -26,6 +28,7 @@ pub fn run(args: Args, _options: &Options) -> anyhow::Result<Verdict> {
         Format::Case => schema::case(),
         Format::Suite => schema::suite(),
         Format::Driver => schema::driver(),
+        Format::Testbed => schema::testbed(),
     });
     Ok(Verdict::Pass)
 }

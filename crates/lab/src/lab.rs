@@ -1,10 +1,12 @@
 //! A built lab: its nodes, its ports, and the events of both.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Instant;
 
 use crate::error::invalid;
 use crate::events::Events;
-use crate::{Node, Port, Result, Topology};
+use crate::{Generator, Node, Port, Result, Testbed, Topology};
 
 /// What a step does to the network. A lab allows everything; a testbed, what its file consents to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,8 +26,11 @@ pub enum Effect {
 /// What lies behind the nodes and ports, and is torn down with them.
 pub(crate) trait Site: Send + Sync {
     fn check(&self, lab: &Lab) -> Result<()>;
-    fn doubts(&self) -> Vec<String>;
+
     fn permit(&self, effect: Effect) -> Result<()>;
+    fn restore(&self) -> Result<()> {
+        Ok(())
+    }
 }
 
 /// Dropping a lab ends its processes before it returns. The kernel frees the namespaces once the last
@@ -35,6 +40,8 @@ pub struct Lab {
     pub(crate) nodes: Vec<Node>,
     pub(crate) ports: Vec<Port>,
     pub(crate) events: Events,
+    /// The frames that shaped links lost for lack of speed.
+    pub(crate) overruns: Arc<AtomicU64>,
 }
 
 impl Lab {
@@ -44,6 +51,20 @@ impl Lab {
         let lab = system::build(topology)?;
         lab.check()?;
         Ok(lab)
+    }
+
+    /// Lays a topology onto real devices and interfaces, and checks them.
+    pub fn attach(testbed: &Testbed, topology: &Topology) -> Result<Lab> {
+        topology.validate()?;
+        let lab = system::attach(testbed, topology)?;
+        lab.check()?;
+        Ok(lab)
+    }
+
+    /// Undoes what was changed on a testbed's devices, and leaves them. Dropping the lab does the same, but
+    /// cannot say whether it worked.
+    pub fn restore(&self) -> Result<()> {
+        self.site.restore()
     }
 
     /// Checks that each link is up and wired as declared, each address is set and each capture is live.
@@ -80,7 +101,18 @@ impl Lab {
     pub fn doubts(&self) -> Vec<String> {
         let lossy = self.ports.iter().map(|port| (port, port.dropped())).filter(|&(_, dropped)| dropped > 0);
         let captures = lossy.map(|(port, dropped)| format!("the capture at {port} dropped {dropped} frames"));
-        captures.chain(self.site.doubts()).collect()
+        let overruns = self.overruns.load(Ordering::Relaxed);
+        let links =
+            (overruns > 0).then(|| format!("a shaped link could not keep up, and lost {overruns} frames"));
+        captures.chain(links).collect()
+    }
+
+    /// A traffic generator on some ports, which its trials name by their positions in `ports`.
+    pub fn generator(&self, ports: &[Port]) -> Result<Generator> {
+        self.permit(Effect::Load)?;
+        self.ports.iter().try_for_each(|port| port.tap().overlook_traffic())?;
+        let jacks = ports.iter().map(|port| port.tap().jack()).collect::<Result<_>>()?;
+        Ok(Generator { jacks, overruns: self.overruns.clone() })
     }
 
     pub fn permit(&self, effect: Effect) -> Result<()> {
@@ -93,7 +125,11 @@ use crate::linux as system;
 
 #[cfg(not(target_os = "linux"))]
 mod system {
-    use crate::{Error, Lab, Result, Topology};
+    use crate::{Error, Lab, Result, Testbed, Topology};
+
+    pub(super) fn attach(_: &Testbed, topology: &Topology) -> Result<Lab> {
+        build(topology)
+    }
 
     pub(super) fn build(_: &Topology) -> Result<Lab> {
         Err(Error::Unavailable {

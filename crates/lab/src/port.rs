@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use crate::error::Result;
 use crate::lock;
+use crate::traffic::Jack;
 
 /// Frames past this much memory count as dropped.
 const MAX_CAPTURE_BYTES: usize = 512 << 20;
@@ -61,6 +62,9 @@ pub(crate) trait Tap: Send + Sync {
     fn send(&self, frame: &[u8]) -> Result<()>;
     /// Moves what the kernel holds into `capture`, and tells waiters if there was anything.
     fn drain(&self, capture: &mut Capture);
+    /// From now on, leaves the generator's frames out of the capture.
+    fn overlook_traffic(&self) -> Result<()>;
+    fn jack(&self) -> Result<Box<dyn Jack>>;
 }
 
 struct Shared {
@@ -119,6 +123,10 @@ impl Port {
     /// Starts the capture anew.
     pub fn clear(&self) {
         *self.capture() = Capture::default();
+    }
+
+    pub(crate) fn tap(&self) -> &dyn Tap {
+        &*self.0.tap
     }
 
     pub(crate) fn capture(&self) -> MutexGuard<'_, Capture> {

@@ -7,7 +7,7 @@ use super::check;
 use super::keeper::Keeper;
 use super::network::{LinkState, Network, VethEnd};
 use super::node::LabNode;
-use super::relay::Relay;
+use super::relay;
 use super::tap::Taps;
 use super::worker::Worker;
 use crate::events::Events;
@@ -26,8 +26,7 @@ pub(super) struct Namespaces {
     pub(super) nodes: Vec<Arc<LabNode>>,
     /// Every veth pair.
     pub(super) pairs: Vec<[VethEnd; 2]>,
-    relays: Vec<Relay>,
-    _drainer: Worker,
+    _workers: Vec<Worker>,
 }
 
 impl Site for Namespaces {
@@ -35,10 +34,6 @@ impl Site for Namespaces {
         check::wiring(self)?;
         check::addresses(self)?;
         check::captures(&self.topology, lab)
-    }
-
-    fn doubts(&self) -> Vec<String> {
-        self.relays.iter().filter_map(Relay::doubt).collect()
     }
 
     fn permit(&self, _: Effect) -> Result<()> {
@@ -108,7 +103,7 @@ pub(crate) fn build(topology: &Topology) -> Result<Lab> {
         if relayed {
             let hidden = [ends.hidden()?, ends.hidden()?];
             pairs.extend([[a, hidden[0].clone()], [b, hidden[1].clone()]]);
-            shaped.push((link, hidden));
+            shaped.push((link.shape, hidden));
         } else {
             pairs.push([a, b]);
         }
@@ -120,14 +115,14 @@ pub(crate) fn build(topology: &Topology) -> Result<Lab> {
 
     // Captures start before links come up, so that they miss nothing.
     let events = Events::default();
-    let mut taps = Taps::new(&events);
+    let mut taps = Taps::new(&events, None);
     for (node, network) in topology.nodes.iter().zip(&networks) {
         for interface in &node.interfaces {
             if interface.ipv6 {
                 network.enable_ipv6(&interface.name)?;
             }
             if interface.capture {
-                taps.open(network, &interface.name)?;
+                taps.open(network, &interface.name, &interface.name)?;
             }
         }
     }
@@ -135,8 +130,9 @@ pub(crate) fn build(topology: &Topology) -> Result<Lab> {
     pairs.iter().flatten().try_for_each(|end| end.network.set_up(&end.name, true))?;
     pairs.iter().flatten().try_for_each(|end| end.network.await_link(&end.name, LinkState::is_running))?;
     let mut seeds = fastrand::Rng::with_seed(topology.seed);
-    let relays =
-        shaped.into_iter().map(|(link, ends)| Relay::start(link, ends, &mut seeds)).collect::<Result<_>>()?;
+    let overruns = Arc::default();
+    let relay = |(shape, ends)| relay::start(shape, ends, &mut seeds, Arc::clone(&overruns));
+    let workers = shaped.into_iter().map(relay).chain([Ok(drainer)]).collect::<Result<_>>()?;
 
     let mut nodes = Vec::new();
     for (node, network) in topology.nodes.iter().zip(networks) {
@@ -153,6 +149,6 @@ pub(crate) fn build(topology: &Topology) -> Result<Lab> {
         nodes.push(Arc::new(LabNode::new(network, peers, &topology.visible, &events)));
     }
     let handles = nodes.iter().map(|node| node.clone() as Node).collect();
-    let site = Namespaces { topology: topology.clone(), nodes, pairs, relays, _drainer: drainer };
-    Ok(Lab { site: Box::new(site), nodes: handles, ports, events })
+    let site = Namespaces { topology: topology.clone(), nodes, pairs, _workers: workers };
+    Ok(Lab { site: Box::new(site), nodes: handles, ports, events, overruns })
 }

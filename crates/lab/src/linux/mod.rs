@@ -6,11 +6,13 @@
 //! `init`, process 1 of the node's own PID namespace. Both end when their socket to the caller closes,
 //! however the caller died, and the kernel then takes everything else away.
 
+mod attach;
 mod bridge;
 mod build;
 mod channel;
 mod check;
 mod init;
+mod jack;
 mod keeper;
 mod mounts;
 mod netlink;
@@ -19,9 +21,12 @@ mod node;
 mod output;
 mod packet;
 mod relay;
+mod remote;
+mod ssh;
 mod sys;
 mod tap;
 mod terminal;
 mod worker;
 
+pub(crate) use attach::attach;
 pub(crate) use build::build;

@@ -117,6 +117,12 @@ impl Network {
         Ok(Arc::new(network))
     }
 
+    /// The network that this process is in, as a node of a testbed.
+    pub(super) fn of_this_machine(name: &str) -> Result<Arc<Network>> {
+        let netlink = SocketKind::Netlink.open().and_then(Netlink::new).doing("open a netlink socket")?;
+        Ok(Arc::new(Network { name: name.to_owned(), namespace: None, netlink }))
+    }
+
     pub(super) fn namespace(&self) -> Result<&(Arc<Keeper>, OwnedFd)> {
         self.namespace.as_ref().ok_or_else(|| invalid!("`{}` is not a node of a lab", self.name))
     }
@@ -250,13 +256,8 @@ impl Network {
         added.map(drop).doing(format_args!("give {} a route to {}", self.name, route.to))
     }
 
-    /// As for sysctl(8), a `/` in the key stands for a dot in a name.
     pub(super) fn sysctl(&self, key: &str, value: &str) -> Result<()> {
-        let parts: Vec<_> = key.split('.').map(|part| part.replace('/', ".")).collect();
-        if parts[0] != "net" || parts.iter().any(|part| part.trim_matches('.').is_empty()) {
-            return Err(invalid!("`{key}` is not a setting of one node; only those under `net.` are"));
-        }
-        self.set(parts[1..].join("/"), value)
+        self.set(sysctl_path(key)?, value)
     }
 
     fn set(&self, path: String, value: &str) -> Result<()> {
@@ -264,6 +265,15 @@ impl Network {
         let action = format!("set net.{} to `{value}` on {}", path.replace('/', "."), self.name);
         keeper.sysctl(namespace.as_fd(), path, value).doing(action)
     }
+}
+
+/// A setting's path below /proc/sys/net. As for sysctl(8), a `/` in the key stands for a dot in a name.
+pub(super) fn sysctl_path(key: &str) -> Result<String> {
+    let parts: Vec<_> = key.split('.').map(|part| part.replace('/', ".")).collect();
+    if parts[0] != "net" || parts.iter().any(|part| part.trim_matches('.').is_empty()) {
+        return Err(invalid!("`{key}` is not a setting of one node; only those under `net.` are"));
+    }
+    Ok(parts[1..].join("/"))
 }
 
 pub(super) fn forget_changes(changes: &OwnedFd) {

@@ -152,7 +152,7 @@ impl Machine for LabNode {
                 .upgrade()
                 .map(|init| init.call(&Request::Signal { group, signal: output::number(signal) }, &[]));
         };
-        let exit = |status: OwnedFd, _: &_| {
+        let exit = |status: OwnedFd| {
             // With no status, the program was killed together with its node.
             let mut raw = libc::SIGKILL.to_ne_bytes();
             let _ = rustix::io::read(status, &mut raw);

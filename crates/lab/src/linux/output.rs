@@ -44,7 +44,7 @@ pub(super) fn input_file(input: &[u8]) -> Result<OwnedFd> {
 pub(super) fn watch(
     streams: [OwnedFd; 2],
     ended: OwnedFd,
-    exit: impl FnOnce(OwnedFd, &Record) -> Exit + Send + 'static,
+    exit: impl FnOnce(OwnedFd) -> Exit + Send + 'static,
     signal: impl Fn(Signal) + Send + Sync + 'static,
     events: &Events,
 ) -> Result<Process> {
@@ -68,8 +68,8 @@ pub(super) fn watch(
             if ready[2]
                 && let Some((ended, exit)) = files[2].take().zip(exit.take())
             {
-                let mut record = lock(&record);
-                record.exit = Some(exit(ended, &record));
+                let exit = exit(ended);
+                lock(&record).exit = Some(exit);
             }
             events.notify();
         }

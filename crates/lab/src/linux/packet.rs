@@ -75,7 +75,15 @@ impl PacketSocket {
         self.bind(index, libc::ETH_P_ALL as u16)
     }
 
-    fn bind(&self, index: u32, protocol: u16) -> io::Result<()> {
+    /// Keeps a real interface promiscuous for as long as the socket is open.
+    pub(super) fn hear_all_addresses(&self, index: u32) -> io::Result<()> {
+        let mr_type = libc::PACKET_MR_PROMISC as u16;
+        let membership =
+            libc::packet_mreq { mr_ifindex: index as i32, mr_type, mr_alen: 0, mr_address: [0; 8] };
+        self.set(libc::SOL_PACKET, libc::PACKET_ADD_MEMBERSHIP, membership)
+    }
+
+    pub(super) fn bind(&self, index: u32, protocol: u16) -> io::Result<()> {
         // SAFETY: all zeroes is a valid `sockaddr_ll`, and the kernel is told its size.
         unsafe {
             let mut address: libc::sockaddr_ll = zeroed();

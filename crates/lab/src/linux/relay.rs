@@ -16,42 +16,29 @@ use super::worker::{self, Worker};
 use crate::error::Doing;
 use crate::port::probe_sender;
 use crate::shape::Shaper;
-use crate::{Link, Result, now};
+use crate::{Result, Shape, now};
 
 /// The most that can be under way in one direction.
 const MAX_BYTES_IN_FLIGHT: usize = 256 << 20;
 /// Frames are read in turns of this many, so that a flood does not hold up those that are due.
 const TURN: usize = 256;
 
-pub(super) struct Relay {
-    label: String,
+/// Shapes a link for as long as the worker lives. `ends` are the hidden ends, which must be up.
+pub(super) fn start(
+    shape: Shape,
+    ends: [VethEnd; 2],
+    seeds: &mut fastrand::Rng,
     overruns: Arc<AtomicU64>,
-    _worker: Worker,
-}
-
-impl Relay {
-    /// `ends` are the hidden ends, which must be up.
-    pub(super) fn start(link: &Link, ends: [VethEnd; 2], seeds: &mut fastrand::Rng) -> Result<Relay> {
-        let changes = ends[0].network.changes()?;
-        let mut side = |end: &VethEnd| {
-            let socket = PacketSocket::new(end.network.socket(SocketKind::Packet)?);
-            socket.listen(end.index)?;
-            let shaper = Shaper::new(link.shape, seeds.u64(..));
-            std::io::Result::Ok(Side { socket, shaper, in_flight: VecDeque::new(), bytes: 0 })
-        };
-        let sides = [side(&ends[0]).doing("shape a link")?, side(&ends[1]).doing("shape a link")?];
-        let overruns = Arc::new(AtomicU64::new(0));
-        let counter = overruns.clone();
-        let worker = Worker::start(move |stop| run(sides, &ends, &changes, &counter, stop))?;
-        Ok(Relay { label: format!("{} to {}", link.a, link.b), overruns, _worker: worker })
-    }
-
-    /// Says so if frames were lost that the link's shape does not account for.
-    pub(super) fn doubt(&self) -> Option<String> {
-        let lost = self.overruns.load(Ordering::Relaxed);
-        (lost > 0)
-            .then(|| format!("the shaped link {} could not keep up, and lost {lost} frames", self.label))
-    }
+) -> Result<Worker> {
+    let changes = ends[0].network.changes()?;
+    let mut side = |end: &VethEnd| {
+        let socket = PacketSocket::new(end.network.socket(SocketKind::Packet)?);
+        socket.listen(end.index)?;
+        let shaper = Shaper::new(shape, seeds.u64(..));
+        std::io::Result::Ok(Side { socket, shaper, in_flight: VecDeque::new(), bytes: 0 })
+    };
+    let sides = [side(&ends[0]).doing("shape a link")?, side(&ends[1]).doing("shape a link")?];
+    Worker::start(move |stop| run(sides, &ends, &changes, &overruns, stop))
 }
 
 /// One end, and the frames that came in there.

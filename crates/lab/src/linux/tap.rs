@@ -1,11 +1,13 @@
 //! Ports on packet sockets, and the thread that keeps them drained.
 
 use std::os::fd::AsFd;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
 
 use rustix::buffer::spare_capacity;
 use rustix::event::epoll::{self, CreateFlags, EventData, EventFlags};
 
+use super::jack::{self, RingJack};
 use super::keeper::SocketKind;
 use super::network::Network;
 use super::packet::PacketSocket;
@@ -13,21 +15,47 @@ use super::worker::Worker;
 use crate::error::Doing;
 use crate::events::Events;
 use crate::port::{Capture, Tap};
-use crate::{Port, Result};
+use crate::traffic::Jack;
+use crate::{Consent, Effect, Error, Port, Result, lock};
 
 /// More frames than a socket's buffer holds. A flood cannot keep a reader in `drain` for longer.
 const MOST_AT_ONCE: usize = 200_000;
 
+/// More frames a second than this are load, however they are sent.
+const LOAD: u32 = 1000;
+
 struct SocketTap {
     label: String,
+    network: Arc<Network>,
+    index: u32,
     listener: Arc<PacketSocket>,
     /// Apart from the listener, which would not hear its own frames.
     sender: PacketSocket,
     events: Events,
+    consent: Option<Consent>,
+    /// When the present second began, and how many frames have been sent in it.
+    recent: Mutex<(Instant, u32)>,
+}
+
+impl SocketTap {
+    fn check_consent(&self, consent: &Consent) -> Result<()> {
+        consent.require(Effect::Send, format_args!("send a frame from {}", self.label))?;
+        let mut recent = lock(&self.recent);
+        *recent =
+            if recent.0.elapsed().as_secs() == 0 { (recent.0, recent.1 + 1) } else { (Instant::now(), 1) };
+        if recent.1 > LOAD {
+            consent.require(
+                Effect::Load,
+                format_args!("send over {LOAD} frames a second from {}", self.label),
+            )?;
+        }
+        Ok(())
+    }
 }
 
 impl Tap for SocketTap {
     fn send(&self, frame: &[u8]) -> Result<()> {
+        self.consent.iter().try_for_each(|consent| self.check_consent(consent))?;
         self.sender.send(frame).doing(format_args!(
             "send a frame of {} bytes from {}",
             frame.len(),
@@ -42,27 +70,57 @@ impl Tap for SocketTap {
             self.events.notify();
         }
     }
+
+    fn overlook_traffic(&self) -> Result<()> {
+        jack::overlook_traffic(&self.listener).doing(format_args!("filter the capture at {}", self.label))
+    }
+
+    fn jack(&self) -> Result<Box<dyn Jack>> {
+        let socket = self.network.socket(SocketKind::Packet).map(PacketSocket::new);
+        let jack = socket.and_then(|socket| RingJack::open(socket, self.index, self.label.clone()));
+        Ok(Box::new(jack.doing(format_args!("generate traffic at {}", self.label))?))
+    }
 }
 
 /// A lab's ports while it is being built.
 pub(super) struct Taps {
     events: Events,
+    /// What a testbed allows on its real interfaces.
+    consent: Option<Consent>,
     open: Vec<(Port, Arc<PacketSocket>)>,
 }
 
 impl Taps {
-    pub(super) fn new(events: &Events) -> Taps {
-        Taps { events: events.clone(), open: Vec::new() }
+    pub(super) fn new(events: &Events, consent: Option<Consent>) -> Taps {
+        Taps { events: events.clone(), consent, open: Vec::new() }
     }
 
-    pub(super) fn open(&mut self, network: &Arc<Network>, interface: &str) -> Result<()> {
-        let (link, label) = (network.link(interface)?, network.label(interface));
-        let socket =
-            || network.socket(SocketKind::Packet).map(PacketSocket::new).doing("open a packet socket");
-        let (listener, sender) = (Arc::new(socket()?), socket()?);
-        (listener.listen(link.index()).and(sender.attach(link.index())))
-            .doing(format_args!("capture at {label}"))?;
-        let tap = SocketTap { label, listener: listener.clone(), sender, events: self.events.clone() };
+    /// Opens the port `interface` on the link that the kernel calls `real`.
+    pub(super) fn open(&mut self, network: &Arc<Network>, interface: &str, real: &str) -> Result<()> {
+        let (link, label) = (network.link(real)?, network.label(interface));
+        let socket = || match network.socket(SocketKind::Packet) {
+            Err(cause) if cause.kind() == std::io::ErrorKind::PermissionDenied => Err(Error::Unavailable {
+                cause: format!("capturing on {real} needs the capability CAP_NET_RAW"),
+                remedy: "run as root, or grant it with `sudo setcap cap_net_raw+ep $(command -v wireproof)`"
+                    .into(),
+            }),
+            opened => opened.map(PacketSocket::new).doing("open a packet socket"),
+        };
+        let (listener, sender, index) = (Arc::new(socket()?), socket()?, link.index());
+        listener.listen(index).and(sender.attach(index)).doing(format_args!("capture at {label}"))?;
+        if self.consent.is_some() {
+            listener.hear_all_addresses(index).doing(format_args!("make {real} promiscuous"))?;
+        }
+        let tap = SocketTap {
+            label,
+            network: network.clone(),
+            index,
+            listener: listener.clone(),
+            sender,
+            events: self.events.clone(),
+            consent: self.consent.clone(),
+            recent: Mutex::new((Instant::now(), 0)),
+        };
         self.open.push((Port::new(&network.name, interface, link.mac(), Box::new(tap)), listener));
         Ok(())
     }

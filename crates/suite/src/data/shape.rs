@@ -196,6 +196,8 @@ impl Shape {
         match (self, &value.data) {
             (_, Data::Null) => {}
             (Shape::Deferred(inner), _) => inner.visit(value, visitor),
+            // A reference may stand for the whole list.
+            (Shape::List(_), Data::Text(text)) if text.contains('$') => visitor(self, value),
             (Shape::List(item), _) => value.items().iter().for_each(|one| item.visit(one, visitor)),
             (Shape::Record(_) | Shape::Short(_) | Shape::Map(_), Data::Map(entries)) => {
                 entries.iter().for_each(|entry| self.of_key(&entry.key).visit(&entry.value, visitor));

@@ -75,6 +75,11 @@ pub(crate) const SHAPE: Shape = Shape::Record(&[
         Shape::Map(&Shape::List(&Shape::Any)),
         "Parameters with several values: one run for each combination",
     ),
+    Key::optional(
+        "secrets",
+        Shape::List(&Shape::Prose),
+        "Parameters whose values are kept out of all output",
+    ),
     Key::required("procedure", Shape::List(&STEP), "The steps, in order"),
     Key::required("evaluation-criteria", CRITERIA, "What decides the verdict, and what is logged"),
     Key::optional("opt-in", Shape::Prose, "Why the case runs only with --all or --id"),

@@ -37,6 +37,10 @@ pub fn driver() -> serde_json::Value {
     document("wireproof driver", driver::SHAPE)
 }
 
+pub fn testbed() -> serde_json::Value {
+    document("wireproof testbed", crate::testbed::SHAPE)
+}
+
 fn document(title: &str, shape: Shape) -> serde_json::Value {
     let mut schema = shape.schema();
     schema["$schema"] = "https://json-schema.org/draft/2020-12/schema".into();

@@ -20,6 +20,7 @@ use crate::format::instance::Instance;
 use crate::format::settings::is_for_the_lab;
 use crate::format::topology::{Role, Topology};
 use crate::steps;
+use crate::testbed::Testbed;
 
 pub const RESULTS: &str = "results.json";
 
@@ -32,11 +33,12 @@ pub struct Job {
     pub defines: Vec<(String, Value)>,
 }
 
-/// The drivers that the command line names.
+/// The drivers that the command line names, and the testbed, whose own choices win.
 #[derive(Clone, Debug, Default)]
 pub struct Choice {
     pub dut: Option<String>,
     pub tester: Option<String>,
+    pub testbed: Option<Arc<Testbed>>,
 }
 
 impl Job {
@@ -56,6 +58,10 @@ impl Job {
         let tester = pick(&choice.tester, "tester").or(dut.clone());
         let mut drivers = Vec::new();
         for (id, node) in instance.topology.nodes.iter().enumerate() {
+            if let Some(own) = choice.testbed.as_ref().and_then(|testbed| testbed.driver(&node.name)) {
+                drivers.push(own);
+                continue;
+            }
             let named = match (&node.driver, node.role) {
                 (Some(name), _) => Some((name.clone(), suite.folder.as_deref())),
                 (None, Role::Dut) => dut.clone(),
@@ -119,6 +125,8 @@ pub struct Batch {
     /// One wiring for all jobs, with each one's place in it. They then run one after another.
     pub common: Option<(Topology, Vec<Placement>)>,
     pub skipped: Vec<String>,
+    /// Real devices in place of labs. The jobs then run one after another.
+    pub testbed: Option<Arc<Testbed>>,
 }
 
 /// What happens during a batch.
@@ -194,13 +202,14 @@ impl Batch {
         report.verdict =
             Verdict::overall(report.results.iter().map(|result| result.verdict).chain(unfinished));
         report.seconds = began.elapsed().as_secs_f64();
-        self.output.write(RESULTS, &serde_json::to_vec_pretty(report)?).map(drop)
+        self.output.write_masked(RESULTS, &serde_json::to_vec_pretty(report)?).map(drop)
     }
 
     /// Runs the cases that may share the machine, and then the others one by one.
     fn schedule(&self, began: Instant, sender: &mpsc::Sender<Message>) {
-        let (alone, shared): (Vec<usize>, Vec<usize>) =
-            (0..self.jobs.len()).partition(|&index| self.common.is_some() || self.jobs[index].is_exclusive());
+        let (alone, shared): (Vec<usize>, Vec<usize>) = (0..self.jobs.len()).partition(|&index| {
+            self.common.is_some() || self.testbed.is_some() || self.jobs[index].is_exclusive()
+        });
         for (queue, width) in [(shared, self.width), (alone, 1)] {
             let next = AtomicUsize::new(0);
             let work = || {
@@ -225,11 +234,14 @@ impl Batch {
             }
             _ => self.enter(index, seed).and_then(|mut live| {
                 result = execute(&job.instance, &mut live, &*self.host, &self.sources, seed, left);
+                self.output.secrets().mask_result(&mut result);
                 let captured = live.save_captures(&mut result.files);
                 if result.verdict != Verdict::Pass {
                     self.host.inspect(&result, &live);
                 }
-                captured.and(live.clean_up()).and(live.save_logs(&mut result.files))
+                let cleaned = captured.and(live.clean_up());
+                let ending = cleaned.and(live.save_logs(&mut result.files));
+                live.lab().restore().map_err(Stop::from).and(ending)
             }),
         };
         if let Err(stop) = outcome {
@@ -246,12 +258,13 @@ impl Batch {
         }
         result.logging = criteria::logging(&job.instance, &result);
         result.seconds = began.elapsed().as_secs_f64();
+        self.output.secrets().mask_result(&mut result);
         result
     }
 
     fn enter(&self, index: usize, seed: u64) -> Outcome<Live> {
         let job = &self.jobs[index];
-        job.missing_program().map_or(Ok(()), Err)?;
+        job.missing_program().filter(|_| self.testbed.is_none()).map_or(Ok(()), Err)?;
         let (instance, own) = (&job.instance, Placement::own(&job.instance.topology));
         let (built, placement) =
             self.common.as_ref().map_or((&instance.topology, &own), |(common, all)| (common, &all[index]));
@@ -279,6 +292,9 @@ impl Batch {
     /// Each case gets fresh namespaces, on a common topology too: nothing less clears all that a
     /// kernel can remember, and it takes milliseconds.
     fn build_lab(&self, topology: &lab::Topology) -> Outcome<Lab> {
-        Ok(Lab::build(topology)?)
+        Ok(match &self.testbed {
+            Some(testbed) => Lab::attach(&testbed.site, topology)?,
+            None => Lab::build(topology)?,
+        })
     }
 }

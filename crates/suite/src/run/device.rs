@@ -155,6 +155,12 @@ impl Device {
                 self.files.push((path, text));
             }
         }
+        if source.get("cleanup").is_some() {
+            let cleanup = renderer.commands(&source["cleanup"])?.into_iter();
+            let cleanup =
+                cleanup.map(|one| self.prepare(&one.arguments).stdin(one.input.unwrap_or_default()));
+            self.node.run_if_abandoned(&cleanup.collect::<Vec<_>>())?;
+        }
         self.log_files =
             source["logs"].items().iter().map(|path| renderer.text(path)).collect::<Result<_, _>>()?;
         if source.entries().iter().any(|entry| entry.key == "bridge") {
@@ -259,7 +265,10 @@ impl Device {
         let source = &self.driver()?.source;
         let renderer =
             self.running.take().ok_or_else(|| Stop::error(format!("{} is not running", self.name)))?;
-        let cleaned = self.commands(&renderer, &source["cleanup"]);
+        let mut cleaned = self.commands(&renderer, &source["cleanup"]);
+        if source.get("cleanup").is_some() {
+            cleaned = cleaned.and_then(|()| Ok(self.node.run_if_abandoned(&[])?));
+        }
         while let Some((name, process)) = self.daemons.pop() {
             process.stop(GRACE);
             self.past_logs.entry(name).or_default().extend(process.log());

@@ -116,6 +116,8 @@ impl Live {
         limit: Duration,
         observing: bool,
     ) -> Outcome<lab::Output> {
+        // Only a driver vouches that a command changes nothing. A case's own could be anything.
+        self.lab.permit(lab::Effect::Configure)?;
         self.devices[node].command(arguments, None, limit, observing)
     }
 
@@ -168,7 +170,7 @@ impl Live {
         self.devices.iter().zip(&self.topology().nodes).find_map(|(device, node)| {
             let message = device.death()?;
             Some(match node.role {
-                Role::Dut => Stop::Failed(Box::new(Finding {
+                Role::Dut if device.node.is_reachable() => Stop::Failed(Box::new(Finding {
                     level: Level::Must,
                     reference: "liveness".into(),
                     message,
@@ -292,14 +294,18 @@ impl World for Live {
     }
 
     fn judge(&mut self, request: &JudgeRequest) -> Outcome<Judgement> {
+        // Masking spoils checksums, so the judge then reads copies, in a folder that only this user can enter.
+        let private = (!self.output.secrets().is_empty()).then(lab::private_folder).transpose()?;
+        let output =
+            private.as_ref().map_or(self.output.clone(), |folder| self.output.unmasked_in(folder.path()));
         let mut written = BTreeMap::new();
         for port in
             BTreeSet::from_iter(request.subjects.iter().map(|one| one.seen_at).chain(request.ports.clone()))
         {
-            written.extend(self.write_capture(port)?.map(|name| (port, name)));
+            written.extend(self.write_capture(port, &output)?.map(|name| (port, name)));
         }
         let path = |port: PortId| match written.get(&port) {
-            Some(name) => Ok(self.output.root().join(name)),
+            Some(name) => Ok(output.root().join(name)),
             None => {
                 Err(Stop::Inconclusive(format!("frames at {} are not captured", self.topology().label(port))))
             }

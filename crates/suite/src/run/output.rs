@@ -2,17 +2,34 @@
 
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use crate::testbed::Secrets;
 
 #[derive(Clone, Debug)]
 pub struct Output {
     root: PathBuf,
     /// The case's own folder and a slash, or nothing.
     prefix: String,
+    secrets: Arc<Secrets>,
 }
 
 impl Output {
     pub fn new(root: impl Into<PathBuf>) -> Output {
-        Output { root: root.into(), prefix: String::new() }
+        Output { root: root.into(), prefix: String::new(), secrets: Arc::default() }
+    }
+
+    pub fn masking(self, secrets: &Secrets) -> Output {
+        Output { secrets: Arc::new(secrets.clone()), ..self }
+    }
+
+    /// The same names under another root, with nothing masked.
+    pub(super) fn unmasked_in(&self, root: &Path) -> Output {
+        Output { prefix: self.prefix.clone(), ..Output::new(root) }
+    }
+
+    pub fn secrets(&self) -> &Secrets {
+        &self.secrets
     }
 
     pub fn root(&self) -> &Path {
@@ -28,8 +45,13 @@ impl Output {
         format!("{}{}", self.prefix, file_name(file))
     }
 
-    /// Writes a file, and returns its [`Output::name`].
+    /// Writes a file with its secrets masked, and returns its [`Output::name`].
     pub fn write(&self, file: &str, contents: &[u8]) -> io::Result<String> {
+        self.write_masked(file, &self.secrets.mask(contents))
+    }
+
+    /// For a format that masking could break, and whose parts were masked before they were put together.
+    pub(super) fn write_masked(&self, file: &str, contents: &[u8]) -> io::Result<String> {
         let name = self.name(file);
         wireproof_base::file::write_atomically(&self.root.join(&name), contents)?;
         Ok(name)

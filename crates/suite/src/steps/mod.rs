@@ -6,6 +6,7 @@ mod control;
 mod device;
 mod judge;
 mod listen;
+mod measure;
 mod observe;
 mod send;
 
@@ -35,6 +36,12 @@ pub static KINDS: &[&Kind] = &[
     &observe::ALWAYS,
     &observe::NEVER,
     &judge::JUDGE,
+    &measure::THROUGHPUT,
+    &measure::LATENCY,
+    &measure::FRAME_LOSS,
+    &measure::BACK_TO_BACK,
+    &measure::ADDRESS_CAPACITY,
+    &measure::LEARNING_RATE,
     &control::LET,
     &control::IF,
     &control::REPEAT,

@@ -8,7 +8,7 @@ use wireproof_wire::capture::{Direction, Statistics, Writer};
 
 use super::Live;
 use crate::format::topology::PortId;
-use crate::run::Outcome;
+use crate::run::{Outcome, Output};
 
 impl Live {
     pub(super) fn capture_name(&self, port: PortId) -> String {
@@ -17,7 +17,7 @@ impl Live {
     }
 
     /// Writes all that a port has seen, if it is captured.
-    pub(super) fn write_capture(&self, port: PortId) -> Outcome<Option<String>> {
+    pub(super) fn write_capture(&self, port: PortId, output: &Output) -> Outcome<Option<String>> {
         let Some(capture) = self.port(port) else { return Ok(None) };
         let nanos = |time: Duration| time.as_nanos() as u64;
         let (asked, frames) = (lab::now(), capture.frames(0));
@@ -28,7 +28,7 @@ impl Live {
                 interface,
                 nanos(frame.time),
                 Some(if frame.outgoing { Direction::Out } else { Direction::In }),
-                &frame.data,
+                &output.secrets().mask(&frame.data),
             )?;
         }
         let times = || frames.iter().map(|frame| frame.time);
@@ -39,13 +39,13 @@ impl Live {
             dropped: capture.dropped(),
         };
         writer.statistics(interface, statistics)?;
-        Ok(Some(self.output.write(&self.capture_name(port), &writer.finish()?)?))
+        Ok(Some(output.write_masked(&self.capture_name(port), &writer.finish()?)?))
     }
 
     /// Writes the captures, which must end before the devices are stopped.
     pub(crate) fn save_captures(&self, files: &mut Vec<File>) -> Outcome {
         for port in 0..self.ports.len() {
-            files.extend(self.write_capture(port)?.map(|path| File {
+            files.extend(self.write_capture(port, &self.output)?.map(|path| File {
                 kind: FileKind::Capture,
                 path,
                 of: self.topology().label(port),
@@ -73,6 +73,9 @@ impl Live {
             }
             if let Some(changes) = self.changes.get(&node) {
                 save(FileKind::State, "state.txt", changes.as_bytes())?;
+            }
+            if let Some(transcript) = device.node.transcript() {
+                save(FileKind::Transcript, "ssh.txt", transcript.as_bytes())?;
             }
             if !device.transcript.is_empty() {
                 save(FileKind::Transcript, "commands.txt", device.transcript.as_bytes())?;
