@@ -357,6 +357,7 @@ fn cases_are_selected_swept_and_sharded() {
     assert_eq!(ids(&["--id", "A-1", "--sweep", "Size=1"]), "A-1[Size=1]");
     assert_eq!([ids(&["--shard", "1/2"]), ids(&["--shard", "2/2"])], ["A-1[Size=128] B-1", "A-1[Size=64]"]);
     on(&text, &["plan", "--id", "A-1", "--id", "C-1"]).exits(2).says("`C-1`");
+    on(&text, &["plan", "--shard", "4/4"]).exits(2).says("4/4 is empty");
     let digits = "[0, 1, 2, 3, 4, 5, 6, 7, 8, 9]";
     on(&named("C", &format!("sweep: {{a: {digits}, b: {digits}, c: {digits}, d: {digits}}}")), &["plan"])
         .exits(2)

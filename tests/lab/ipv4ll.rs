@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
-use crate::support::{BINARY, Outcome, Scratch, cannot_run};
+use crate::support::{BINARY, Outcome, Scratch, cannot_run, repository};
 
 const NOBODY: u32 = 65534;
 
@@ -28,8 +28,9 @@ fn unprivileged(scratch: &Scratch, arguments: &[&str]) -> Command {
 }
 
 fn daemons_are_installed() -> bool {
-    let missing =
-        ["avahi-autoipd", "dhcpcd"].into_iter().find(|name| wireproof_lab::find_program(name).is_none());
+    let missing = ["avahi-autoipd", "dhcpcd", "nft"]
+        .into_iter()
+        .find(|name| wireproof_lab::find_program(name).is_none());
     missing.inspect(|name| cannot_run(&format!("{name} is not installed"))).is_none()
 }
 
@@ -74,6 +75,37 @@ fn a_device_that_does_nothing_passes_no_case() {
     let report = Scratch::new().wireproof(arguments).json();
     assert!(report["results"].as_array().unwrap().iter().all(|result| result["verdict"] != "pass"));
     assert_eq!(report["results"][0]["verdict"], "fail");
+}
+
+#[test]
+fn a_device_that_hears_nothing_fails_every_case_that_sends_to_it() {
+    if !daemons_are_installed() {
+        return;
+    }
+    let scratch = Scratch::new();
+    let sound = std::fs::read_to_string(repository("drivers/avahi-autoipd.yaml")).unwrap();
+    let rules = "add table netdev t; add chain netdev t c { type filter hook ingress device eth0 priority 0; policy drop; }";
+    scratch.write("deaf.yaml", format!("{sound}\nprepare: [[nft, '{rules}']]"));
+    let report = scratch
+        .wireproof(["run", "ipv4ll", "--dut", "deaf.yaml", "--category", "conformance", "--json"])
+        .exits(1)
+        .json();
+    for result in report["results"].as_array().unwrap() {
+        assert_eq!(
+            result["verdict"],
+            if result["test-id"] == "IPV4LL-CLAIM" { "pass" } else { "fail" },
+            "{result:#}"
+        );
+    }
+}
+
+#[test]
+fn a_constant_of_the_model_decides_a_run() {
+    if daemons_are_installed() {
+        let outcome =
+            Scratch::new().wireproof(["run", "ipv4ll", "--id", "IPV4LL-CLAIM", "-D", "PROBE_NUM=4"]);
+        outcome.exits(1).says("must RFC 3927 2.2.1");
+    }
 }
 
 /// Every process below one, and whether any of them is the daemon.

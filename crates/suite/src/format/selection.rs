@@ -55,6 +55,12 @@ impl Selection {
             .into());
         }
         if let Some((runner, runners)) = self.shard {
+            if runner > chosen.len() {
+                return Err(format!(
+                    "the share {runner}/{runners} is empty, since only {} cases are selected",
+                    chosen.len()
+                ));
+            }
             // By id, so that the order of the arguments does not matter.
             let mut ids: Vec<String> = chosen.iter().map(|one| one.id.clone()).collect();
             ids.sort();
