@@ -93,6 +93,10 @@ impl Args {
             reductions: options.allowed_reductions()?,
             abstracted: names(&self.abstracted),
             seed: options.seed.unwrap_or_default(),
+            // Queries that were asked for, and those of UPPAAL's files, are each settled whatever it takes.
+            hurries_after_failure: self.queries.is_empty()
+                && self.query_file.is_none()
+                && self.model.extension().is_none_or(|extension| extension == "wp"),
             ..Settings::default()
         })
     }

@@ -35,8 +35,11 @@ pub fn check(model: &Model, queries: &[Query], settings: &Settings) -> Result<Ve
             Err(diagnostic) => answers[index] = Some(subject.refusal(query, &diagnostic)),
         }
     }
+    let hurries =
+        settings.hurries_after_failure && settings.budget.deadline.is_none() && subject.abstraction.is_none();
+    let decisive: Vec<usize> = (0..aims.len()).filter(|&aim| hurries && !claims[aim].1.sought).collect();
     for (((index, claim), aim), outcome) in
-        claims.into_iter().zip(&aims).zip(subject.explore(&aims, observes_all)?)
+        claims.into_iter().zip(&aims).zip(subject.explore_until(&aims, observes_all, &decisive)?)
     {
         let answer = subject.safety_answer(claim, &aim.target, &outcome)?;
         answers[index] = Some(if settings.trace == TraceKind::Fastest {

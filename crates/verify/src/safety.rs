@@ -1,5 +1,7 @@
 //! Runs the searches that settle a set of aims, changing course when a search reports that it must.
 
+use std::time::{Duration, Instant};
+
 use wireproof_base::Diagnostic;
 use wireproof_engine::Fault;
 use wireproof_engine::tree::{Network, Node};
@@ -11,6 +13,10 @@ use crate::reduce::{Abstraction, Groups, Symmetry, forget_dead};
 use crate::search::{Ending, Found, Plan, Report, search};
 use crate::trace::Route;
 use crate::{Order, Reduction, Settings, Stats, TraceKind};
+
+/// What a doubted aim gets beyond the time that has been spent, unless there is a deadline anyway.
+const MOOT_GRACE: Duration = Duration::from_secs(3);
+const UNABSTRACTED_GRACE: Duration = Duration::from_secs(30);
 
 /// A model that is being checked.
 pub(crate) struct Subject<'m> {
@@ -27,7 +33,15 @@ pub(crate) enum Resolution {
     Absent,
     Limit(Limit),
     Fault(Box<Fault>, Route),
-    /// The abstraction may deadlock where the model does not, or the other way round.
+    Doubt(Doubt),
+}
+
+/// Why an aim was given only a little time, which was not enough.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Doubt {
+    /// Another query has failed.
+    Moot,
+    /// The abstraction cannot tell whether the model deadlocks, so the full model was tried.
     TooAbstract,
 }
 
@@ -36,6 +50,7 @@ pub(crate) struct Outcome {
     pub resolution: Resolution,
     pub stats: Stats,
     pub reductions: Vec<Reduction>,
+    pub abstracted: bool,
     pub time_lock: Option<Route>,
 }
 
@@ -53,8 +68,54 @@ fn mentions(aim: &Aim, deadlock: bool) -> bool {
 }
 
 impl Subject<'_> {
-    /// The outcome of each aim. If the first has the target `false` and `observes_all`, no value is forgotten.
+    /// The outcome of each aim. With `observes_all`, no value is forgotten.
     pub fn explore(&self, aims: &[Aim], observes_all: bool) -> Result<Vec<Outcome>, Diagnostic> {
+        self.explore_until(aims, observes_all, &[])
+    }
+
+    /// Once the target of one of the `decisive` aims is reached, the others get only a little longer.
+    pub fn explore_until(
+        &self,
+        aims: &[Aim],
+        observes_all: bool,
+        decisive: &[usize],
+    ) -> Result<Vec<Outcome>, Diagnostic> {
+        let mut outcomes = self.settle(aims, observes_all, decisive)?;
+        let seconds = outcomes.iter().map(|outcome| outcome.stats.seconds).fold(0.0, f64::max);
+        for (doubt, grace) in [(Doubt::Moot, MOOT_GRACE), (Doubt::TooAbstract, UNABSTRACTED_GRACE)] {
+            let open: Vec<usize> = (0..aims.len())
+                .filter(|&aim| matches!(outcomes[aim].resolution, Resolution::Doubt(own) if own == doubt))
+                .collect();
+            if open.is_empty() {
+                continue;
+            }
+            let mut settings = self.settings.clone();
+            let own_deadline = settings.budget.deadline.is_none();
+            settings.budget.deadline.get_or_insert(Instant::now() + grace + Duration::from_secs_f64(seconds));
+            let abstraction = self.abstraction.clone().filter(|_| doubt != Doubt::TooAbstract);
+            let subject = Subject {
+                model: self.model,
+                network: self.network.clone(),
+                settings: &settings,
+                abstraction,
+            };
+            let rest: Vec<Aim> = open.iter().map(|&aim| aims[aim].clone()).collect();
+            for (aim, mut outcome) in open.into_iter().zip(subject.settle(&rest, observes_all, &[])?) {
+                if own_deadline && matches!(outcome.resolution, Resolution::Limit(Limit::Time)) {
+                    outcome.resolution = Resolution::Doubt(doubt);
+                }
+                outcomes[aim] = outcome;
+            }
+        }
+        Ok(outcomes)
+    }
+
+    fn settle(
+        &self,
+        aims: &[Aim],
+        observes_all: bool,
+        decisive: &[usize],
+    ) -> Result<Vec<Outcome>, Diagnostic> {
         let settings = self.settings;
         let mut outcomes: Vec<Option<Outcome>> = vec![None; aims.len()];
         let mut course = Course {
@@ -74,7 +135,9 @@ impl Subject<'_> {
                 return Ok(outcomes.into_iter().flatten().collect());
             }
             let open_aims: Vec<Aim> = open.iter().map(|&aim| aims[aim].clone()).collect();
-            let (space, plan, reductions) = self.prepare(open_aims, &course, observes_all)?;
+            let (space, mut plan, reductions) = self.prepare(open_aims, &course, observes_all)?;
+            plan.decisive =
+                open.iter().take(64).rev().fold(0, |bits, aim| bits << 1 | u64::from(decisive.contains(aim)));
             let Report { ending, mut stats, found, time_lock, .. } = match space {
                 Some(ref space) => search(space, plan),
                 None => Report::empty(Ending::MayDeadlock, open.len()),
@@ -89,9 +152,14 @@ impl Subject<'_> {
                 || found.iter().any(|found| matches!(found, Some(Found::Fault(..))));
             // Under these two, a fault need not be one of the model's.
             let doubted = faults && (has_fillers || plan.mode.local);
+            let decided = open
+                .iter()
+                .zip(&found)
+                .any(|(aim, found)| decisive.contains(aim) && matches!(found, Some(Found::Target(_))));
             for (&aim, found) in open.iter().zip(found) {
                 let resolution = match (found, &ending) {
                     (Some(found @ Found::Target(_)), _) => Resolution::Found(found),
+                    _ if doubted && decided => Resolution::Doubt(Doubt::Moot),
                     _ if doubted => continue,
                     (Some(found @ Found::Fault(..)), _) | (Some(found), Ending::Exhausted) => {
                         Resolution::Found(found)
@@ -100,14 +168,16 @@ impl Subject<'_> {
                     (_, Ending::Limit(limit)) => Resolution::Limit(*limit),
                     (_, Ending::Fault(fault, route)) => Resolution::Fault(fault.clone(), route.clone()),
                     (_, Ending::MayDeadlock) if self.abstraction.is_some() && mentions(&aims[aim], true) => {
-                        Resolution::TooAbstract
+                        Resolution::Doubt(Doubt::TooAbstract)
                     }
+                    _ if decided => Resolution::Doubt(Doubt::Moot),
                     _ => continue,
                 };
                 outcomes[aim] = Some(Outcome {
                     resolution,
                     stats,
                     reductions: reductions.clone(),
+                    abstracted: self.abstraction.is_some(),
                     time_lock: time_lock.clone(),
                 });
             }

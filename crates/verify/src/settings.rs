@@ -15,6 +15,8 @@ pub struct Settings {
     /// Variables and clocks to drop, which over-approximates the model.
     pub abstracted: Vec<String>,
     pub seed: u64,
+    /// Once an `A[]` query has failed, the others that share its search get only a few seconds more.
+    pub hurries_after_failure: bool,
     /// The successors that the first, plain search may compute before reductions and threads take over.
     pub warm_up: u64,
 }
@@ -29,6 +31,7 @@ impl Default for Settings {
             reductions: Reduction::ALL.to_vec(),
             abstracted: Vec::new(),
             seed: 0,
+            hurries_after_failure: false,
             warm_up: 10_000,
         }
     }

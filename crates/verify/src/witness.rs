@@ -6,7 +6,7 @@ use wireproof_engine::tree::Node;
 use wireproof_lang::model::{Expr, Query};
 
 use crate::graph::{Aim, Space};
-use crate::safety::{Outcome, Resolution, Subject};
+use crate::safety::{Doubt, Outcome, Resolution, Subject};
 use crate::search::Found;
 use crate::trace::{Arrival, Goal, Path, Player, Route, Schedule, Trace, follow, reach, schedule, shrink};
 use crate::{Answer, TraceKind};
@@ -41,9 +41,9 @@ impl Subject<'_> {
             .abstraction
             .iter()
             .map(|abstraction| format!("abstraction of {}", abstraction.names().join(", ")));
-        answer.reductions.extend(dropped);
+        answer.reductions.extend(dropped.filter(|_| outcome.abstracted));
         if let Some(route) =
-            outcome.time_lock.as_ref().filter(|_| self.abstraction.is_none() && answer.trace.is_none())
+            outcome.time_lock.as_ref().filter(|_| !outcome.abstracted && answer.trace.is_none())
         {
             answer.warnings.push(self.time_lock(route));
         }
@@ -60,10 +60,13 @@ impl Subject<'_> {
         let inconclusive = |reason: String| Answer::new(query, Verdict::Inconclusive).because(reason);
         Ok(Some(match resolution {
             Resolution::Limit(limit) => inconclusive(limit.to_string()),
-            Resolution::TooAbstract => inconclusive(format!(
-                "whether the model deadlocks depends on what was dropped; {}",
+            Resolution::Doubt(Doubt::TooAbstract) => inconclusive(format!(
+                "whether the model deadlocks depends on what was dropped, and the full model takes longer; {}, or give a --timeout",
                 self.put_back(None)
             )),
+            Resolution::Doubt(Doubt::Moot) => {
+                inconclusive("left open, since another query has failed; to settle it, give a --timeout or ask for it with -q".to_owned())
+            }
             Resolution::Fault(fault, route) => self.fault(query, fault, route, &self.exact(target)?, false),
             Resolution::Found(Found::Fault(fault, route)) => {
                 self.fault(query, fault, route, &self.exact(target)?, true)

@@ -1,7 +1,9 @@
 //! From the typed model's code to nodes.
 
+use std::collections::HashSet;
+
 use wireproof_base::{Diagnostic, Span};
-use wireproof_lang::model::{BinaryOp, Comparison, Expr, Model, Place, Quantifier, Range, Root, Stmt};
+use wireproof_lang::model::{Comparison, Expr, Model, Place, Range, Root, Stmt};
 
 use super::{Address, Cell, Check, Constrain, Memory, Node, Options, SetClock, Subscript};
 use crate::Cause;
@@ -14,6 +16,9 @@ pub(super) struct Lowering<'m> {
     pub memory: &'m mut Memory,
     options: Options,
     nodes: u64,
+    /// The locals that code has stored to or may store to, in the order in which that was first seen.
+    pub assigned: Vec<Address>,
+    is_assigned: HashSet<Address>,
 }
 
 /// The locals of one edge, location, query or expanded call.
@@ -27,7 +32,7 @@ pub(super) struct Frame {
 
 impl<'m> Lowering<'m> {
     pub fn new(model: &'m Model, memory: &'m mut Memory, options: Options) -> Self {
-        Lowering { model, memory, options, nodes: 0 }
+        Lowering { model, memory, options, nodes: 0, assigned: Vec::new(), is_assigned: HashSet::new() }
     }
 
     pub fn frame(&mut self, locals: &[Range], span: Span) -> Frame {
@@ -61,6 +66,7 @@ impl<'m> Lowering<'m> {
             return value;
         }
         let local = self.memory.fresh(self.memory.range_of(&value));
+        self.note_assigned(&Cell::at(local));
         before.push(Node::store(Cell::at(local), value));
         Node::load(local)
     }
@@ -94,8 +100,15 @@ impl<'m> Lowering<'m> {
         cell
     }
 
+    pub fn note_assigned(&mut self, cell: &Cell) {
+        if !self.memory.is_state(cell.base) && !self.memory.is_constant(cell.base) {
+            self.assigned.extend(cell.addresses().filter(|&address| self.is_assigned.insert(address)));
+        }
+    }
+
     /// Stores a value, checked against the range of its cell.
-    pub fn store(&self, cell: Cell, value: Node, span: Span) -> Node {
+    pub fn store(&mut self, cell: Cell, value: Node, span: Span) -> Node {
+        self.note_assigned(&cell);
         let range = self.memory.ranges[cell.base as usize];
         Node::store(cell, self.memory.checked(value, range, Check::Value, span))
     }
@@ -155,7 +168,7 @@ impl<'m> Lowering<'m> {
                 self.memory.choose(condition, then, otherwise)
             }
             Expr::Quantified { quantifier, local, range, body, span } => {
-                let body = self.expr(body, frame);
+                let body = self.unrolled(frame, *local, *range, |lowering| lowering.expr(body, frame));
                 self.quantified(*quantifier, frame.base + *local as Address, *range, body, *span)
             }
             Expr::Assign { place, op, value, gives_old, span } => {
@@ -229,46 +242,6 @@ impl<'m> Lowering<'m> {
         }
     }
 
-    fn unrolled(&mut self, counter: Address, range: Range, body: &Node) -> Option<Vec<Node>> {
-        let size = range.count().saturating_mul(body.size() as u64);
-        let force = body.is_timed() && self.spend(size);
-        let copies = self.memory.unrolled(counter, range, body, force)?;
-        self.spend(if force { 0 } else { size });
-        Some(copies)
-    }
-
-    fn quantified(
-        &mut self,
-        quantifier: Quantifier,
-        counter: Address,
-        range: Range,
-        body: Node,
-        span: Span,
-    ) -> Node {
-        let copies = self.unrolled(counter, range, &body);
-        let add = |memory: &Memory, sum, term| memory.binary(BinaryOp::Add, sum, term, span);
-        let each = |body| Node::Each(counter, range, Box::new(body), span);
-        match (quantifier, copies) {
-            (Quantifier::Forall, Some(copies)) => self.memory.and(copies),
-            (Quantifier::Exists, Some(copies)) => self.memory.or(copies),
-            (Quantifier::Sum, Some(copies)) => {
-                copies.into_iter().fold(Node::Constant(0), |sum, term| add(self.memory, sum, term))
-            }
-            (Quantifier::Sum, None) => {
-                let sum = self.memory.fresh(Range::ANY);
-                let step = Node::store(Cell::at(sum), add(self.memory, Node::load(sum), body));
-                Node::Block(vec![Node::store(Cell::at(sum), Node::Constant(0)), each(step), Node::load(sum)])
-            }
-            (_, None) => {
-                let exists = quantifier == Quantifier::Exists;
-                let decides = if exists { body } else { self.memory.not(body) };
-                let answer = |value: bool| Node::Return(Box::new(Node::Constant(value.into())));
-                let step = self.memory.choose(decides, answer(exists), Node::NOTHING);
-                Node::Call(Box::new(Node::Block(vec![each(step), answer(!exists)])), Range::BOOL)
-            }
-        }
-    }
-
     pub fn stmts(&mut self, list: &[Stmt], frame: &Frame) -> Node {
         let nodes = list.iter().map(|stmt| self.stmt(stmt, frame)).collect();
         self.memory.block(nodes)
@@ -318,10 +291,11 @@ impl<'m> Lowering<'m> {
                 Node::Loop(Box::new(parts), *span)
             }
             Stmt::Each { local, range, body } => {
-                let (counter, body) = (frame.base + *local as Address, self.stmts(body, frame));
-                match self.unrolled(counter, *range, &body) {
-                    Some(copies) => self.memory.block(copies),
-                    None => Node::Each(counter, *range, Box::new(body), frame.span),
+                match self.unrolled(frame, *local, *range, |lowering| lowering.stmts(body, frame)) {
+                    (_, Some(copies)) => self.memory.block(copies),
+                    (body, None) => {
+                        Node::Each(frame.base + *local as Address, *range, Box::new(body), frame.span)
+                    }
                 }
             }
             Stmt::Break => Node::Break,

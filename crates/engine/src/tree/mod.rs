@@ -8,6 +8,7 @@ mod memory;
 mod node;
 mod plan;
 mod rules;
+mod unroll;
 
 use wireproof_base::{Diagnostic, Span};
 use wireproof_lang::model::{Channel, Direction, Expr, Listener, LocationKind, Model, Range, SyncVector};

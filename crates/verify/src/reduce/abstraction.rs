@@ -18,14 +18,14 @@ use crate::graph::Aim;
 const MAX_VALUES: u64 = 4096;
 
 /// What one name of `--abstract` stands for.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct Dropped {
     name: String,
     slots: Addresses,
     clocks: Addresses,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Abstraction {
     parts: Vec<Dropped>,
     slots: Addresses,

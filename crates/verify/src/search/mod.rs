@@ -44,6 +44,8 @@ pub(crate) struct Plan {
     pub patience: Option<u64>,
     /// Stop if discrete states turn out to have many zones each.
     pub minds_interleavings: bool,
+    /// A bit for each watch whose target ends the search.
+    pub decisive: u64,
     /// Go on when nothing is left to look for.
     pub exhaustive: bool,
     pub budget: Budget,
@@ -55,7 +57,7 @@ pub(crate) struct Plan {
 pub(crate) enum Ending {
     /// No state is left.
     Exhausted,
-    /// Every target has been reached.
+    /// Every target has been reached, or a decisive one.
     Satisfied,
     Limit(Limit),
     /// The moves of the state that the route leads to run into a fault.
@@ -92,6 +94,7 @@ impl Plan {
             shortest,
             patience: None,
             minds_interleavings: false,
+            decisive: 0,
             exhaustive: false,
             budget: settings.budget,
             seed: settings.seed,

@@ -53,9 +53,7 @@ impl<T: Cell> Outlet<'_, T> {
                 Ok(Some(value)) => Found::Extreme(*self.best[index].insert(value), Hit::Stored(link)),
                 Err(fault) => Found::Fault(fault, Hit::Stored(link)),
             };
-            if findings.record(index, found) && !self.shared.plan.exhaustive {
-                findings.stop(Ending::Satisfied);
-            }
+            self.shared.record(index, found);
         }
     }
 

@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::sync::mpsc::Sender;
 use std::time::Instant;
 
-use super::Plan;
-use super::findings::Findings;
+use super::findings::{Findings, Found, Hit};
+use super::{Ending, Plan};
 use crate::Progress;
 use crate::budget::Limit;
 use crate::graph::Batch;
@@ -46,6 +46,15 @@ impl<T> Shared<T> {
             findings,
             tallies,
             started,
+        }
+    }
+
+    /// Notes a find, and stops the search if that was all that it needed.
+    pub fn record(&self, watch: usize, found: Found<Hit>) {
+        let decides =
+            matches!(found, Found::Target(_)) && self.plan.decisive.unbounded_shr(watch as u32) & 1 != 0;
+        if (self.findings.record(watch, found) || decides) && !self.plan.exhaustive {
+            self.findings.stop(Ending::Satisfied);
         }
     }
 

@@ -244,9 +244,8 @@ impl<'s, 'w, T: Cell> Worker<'s, 'w, T> {
         let walker = self.walker.as_mut();
         if let Some((watch, route)) =
             walker.and_then(|walker| walker.catch_up(shared.started, |watch| shared.findings.is_open(watch)))
-            && shared.findings.record(watch, Found::Target(Hit::Walked(route)))
         {
-            return Err(Ending::Satisfied);
+            shared.record(watch, Found::Target(Hit::Walked(route)));
         }
         Ok(())
     }

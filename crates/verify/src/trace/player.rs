@@ -2,7 +2,7 @@
 
 use wireproof_engine::plain::{self, Plain, State};
 use wireproof_engine::{Fault, Part};
-use wireproof_lang::model::{ChannelKind, Model, Variable};
+use wireproof_lang::model::{ChannelKind, Model, Range, Type, Variable};
 
 use super::{Movement, Snapshot, Step, Trace};
 
@@ -51,17 +51,17 @@ impl<'m> Player<'m> {
         for (next, variable) in
             step.target.iter().flat_map(|next| shown(model).map(move |variable| (next, variable)))
         {
-            let slots = variable.slot..variable.slot + variable.ty.size();
-            let changed: Vec<usize> =
-                slots.filter(|&slot| next.slots[slot] != self.state.slots[slot]).collect();
-            if changed.len() > 1 && variable.ty.size() <= 16 {
-                changes.push(assignment(model, variable, next));
-                continue;
+            let [old, new] =
+                [&self.state, next].map(|state| &state.slots[variable.slot..][..variable.ty.size()]);
+            if old != new {
+                changed(
+                    model.qualified(variable.owner, &variable.name),
+                    &variable.ty,
+                    old,
+                    new,
+                    &mut changes,
+                );
             }
-            changes.extend(changed.into_iter().map(|slot| {
-                let value = variable.ty.part(slot - variable.slot).1.show(&next.slots[slot..]);
-                format!("{} = {value}", model.slot_name(slot))
-            }));
         }
         let action = step.label.as_ref().and_then(|(channel, arguments)| action(model, *channel, arguments));
         let moves = step.parts.iter().map(|part| movement(model, part)).collect();
@@ -102,6 +102,19 @@ impl<'m> Player<'m> {
 /// The variables that are part of the state.
 fn shown(model: &Model) -> impl Iterator<Item = &Variable> {
     model.variables.iter().filter(|variable| model.slots.get(variable.slot).is_some_and(|slot| !slot.meta))
+}
+
+/// Notes the new value, or in an array the elements that differ.
+fn changed(name: String, ty: &Type, old: &[i32], new: &[i32], changes: &mut Vec<String>) {
+    let Type::Array { index, element } = ty else {
+        return changes.push(format!("{name} = {}", ty.show(new)));
+    };
+    let elements = old.chunks(element.size()).zip(new.chunks(element.size()));
+    for (position, (old, new)) in index.range().into_iter().flat_map(Range::values).zip(elements) {
+        if old != new {
+            changed(format!("{name}[{}]", index.show(&[position])), element, old, new, changes);
+        }
+    }
 }
 
 fn assignment(model: &Model, variable: &Variable, state: &State) -> String {
