@@ -197,13 +197,19 @@ impl<'s, T: Cell> Symbolic<'s, T> {
         let Some(invariant) = self.stepper.invariant()? else { return Ok(false) };
         let Timed { layout, zone, .. } = timed;
         self.ceilings.clear(zone);
-        for test in invariant {
-            let (x, y) = (layout.position(test.left), layout.position(test.right));
-            if y == 0 && zone.admits(x, 0, test.bound()) {
-                self.ceilings.lower(x, test.bound());
-            } else if !zone.constrain(x, y, test.bound()) {
+        let (uppers, mut others) = (
+            invariant.iter().filter(|test| test.right == 0),
+            invariant.iter().filter(|test| test.right != 0),
+        );
+        if !others.all(|test| layout.constrain(zone, std::slice::from_ref(test))) {
+            return Ok(false);
+        }
+        // Upper bounds that a zone admits one by one, it admits together.
+        for test in uppers {
+            if !zone.admits(layout.position(test.left), 0, test.bound()) {
                 return Ok(false);
             }
+            self.ceilings.lower(layout.position(test.left), test.bound());
         }
         if delay && !self.stepper.is_urgent()? {
             zone.delay_within(&self.ceilings);

@@ -107,7 +107,9 @@ impl Abstraction {
         let mut lost = Vec::new();
         for rule in &mut network.rules {
             lost.push(self.weaken(&network.memory, &mut rule.guard));
-            rule.weakened = lost.last().is_some_and(|lost| !lost.is_empty());
+            let mut arguments = rule.port.iter().flat_map(|port| &port.arguments);
+            rule.weakened = lost.last().is_some_and(|lost| !lost.is_empty())
+                || arguments.any(|argument| self.depends(argument, &self.slots));
         }
         let original: Vec<Node> = network.rules.iter().map(|rule| rule.update.clone()).collect();
         for rule in &mut network.rules {
