@@ -9,11 +9,36 @@ use wireproof_lang::model::{Model, Range};
 
 use crate::{Action, Datum};
 
-/// For each numbered slot of a state, the value on the wire that it stands for, once that is known.
-pub(crate) type Names = Vec<Option<u128>>;
+/// The value on the wire that a number stands for.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Name {
+    Known(u128),
+    /// Not seen yet. It was chosen as different from these.
+    NoneOf(Vec<u128>),
+}
 
-/// What is known of the numbers in play during one step: class, number and name.
-pub(crate) type Table = Vec<(usize, i32, Option<u128>)>;
+/// One for each numbered slot of a state.
+pub(crate) type Names = Vec<Name>;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Entry {
+    class: usize,
+    number: i32,
+    name: Name,
+}
+
+impl Entry {
+    fn is(&self, class: usize, number: i32) -> bool {
+        (self.class, self.number) == (class, number)
+    }
+
+    fn known(&self, class: usize) -> Option<u128> {
+        if let Name::Known(name) = self.name { (self.class == class).then_some(name) } else { None }
+    }
+}
+
+/// The numbers that are in play during one step.
+pub(crate) type Table = Vec<Entry>;
 
 #[derive(Clone, Debug, Default)]
 struct Class {
@@ -73,9 +98,12 @@ impl Numbering {
 
     pub fn table(&self, state: &[i32], names: &Names) -> Table {
         let mut table = Table::new();
-        for (&(at, class), &name) in self.slots.iter().zip(names) {
-            if self.classes[class].free.contains(&state[at]) && !table.contains(&(class, state[at], name)) {
-                table.push((class, state[at], name));
+        for (&(at, class), name) in self.slots.iter().zip(names) {
+            let number = state[at];
+            if self.classes[class].free.contains(&number)
+                && !table.iter().any(|entry| entry.is(class, number))
+            {
+                table.push(Entry { class, number, name: name.clone() });
             }
         }
         table
@@ -87,20 +115,23 @@ impl Numbering {
         let rename = |&(at, class): &(usize, usize)| {
             let (old, free) = (state[at], &self.classes[class].free);
             if !free.contains(&old) {
-                return None;
+                return Name::NoneOf(Vec::new());
             }
             if !seen.contains(&(class, old)) {
                 seen.push((class, old));
             }
             state[at] =
                 free[seen.iter().filter(|entry| entry.0 == class).take_while(|entry| entry.1 != old).count()];
-            table.iter().find(|entry| (entry.0, entry.1) == (class, old))?.2
+            let known = table.iter().find(|entry| entry.is(class, old)).map(|entry| entry.name.clone());
+            known.unwrap_or_else(|| {
+                Name::NoneOf(table.iter().filter_map(|entry| entry.known(class)).collect())
+            })
         };
         self.slots.iter().map(rename).collect()
     }
 
-    /// Every way to give numbers to an action's arguments. A name that the state does not know is that of one
-    /// of its unnamed numbers, or new to it.
+    /// Every way to give numbers to an action's arguments. A name that the state does not know is new to it,
+    /// which is the first reading, or that of one of its unnamed numbers.
     pub fn readings(&self, action: &Action, table: &Table) -> Vec<(Vec<i32>, Table)> {
         let mut readings = vec![(Vec::with_capacity(action.arguments.len()), table.clone())];
         for (datum, class) in action.arguments.iter().zip(&self.arguments[action.channel]) {
@@ -117,24 +148,27 @@ impl Numbering {
 
     fn extend(&self, readings: &mut Vec<(Vec<i32>, Table)>, reading: usize, class: usize, name: u128) {
         let (values, table) = &mut readings[reading];
-        if let Some(known) = table.iter().find(|entry| (entry.0, entry.2) == (class, Some(name))) {
-            return values.push(known.1);
+        if let Some(known) = table.iter().find(|entry| entry.known(class) == Some(name)) {
+            return values.push(known.number);
         }
+        let may_be = |&at: &usize| {
+            table[at].class == class
+                && matches!(&table[at].name, Name::NoneOf(others) if !others.contains(&name))
+        };
         let guess = |unnamed: usize| {
             let mut named = table.clone();
-            named[unnamed].2 = Some(name);
-            ([&values[..], &[table[unnamed].1]].concat(), named)
+            named[unnamed].name = Name::Known(name);
+            ([&values[..], &[table[unnamed].number]].concat(), named)
         };
-        let unnamed = (0..table.len()).filter(|&at| (table[at].0, table[at].2) == (class, None));
-        let guesses: Vec<_> = unnamed.map(guess).collect();
-        let unused = |number: &&i32| table.iter().all(|entry| (entry.0, entry.1) != (class, **number));
-        let fresh = *self.classes[class]
+        let guesses: Vec<_> = (0..table.len()).filter(may_be).map(guess).collect();
+        let unused = |number: &&i32| !table.iter().any(|entry| entry.is(class, **number));
+        let number = *self.classes[class]
             .free
             .iter()
             .find(unused)
             .expect("a class has room for a state and an action");
-        values.push(fresh);
-        table.push((class, fresh, Some(name)));
+        values.push(number);
+        table.push(Entry { class, number, name: Name::Known(name) });
         readings.extend(guesses);
     }
 }

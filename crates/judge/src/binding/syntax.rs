@@ -47,10 +47,15 @@ struct Scope<'s> {
     numbering: &'s Numbering,
 }
 
-/// An action while its rule is read: each slot has a range, and a name such as `p.sender_ip` or none.
+/// An action while its rule is read: each slot has a range and, until it has a value, a name such as `p.sender_ip`.
 struct Call {
     template: Template,
     slots: Vec<(String, Range)>,
+}
+
+/// Part of a record may be left at its lowest value, since an input often needs less of it than an output.
+fn is_unbound(name: &str) -> bool {
+    !name.is_empty() && !name.contains(['.', '['])
 }
 
 impl<'a> Parser<'a> {
@@ -254,6 +259,11 @@ impl<'a> Parser<'a> {
                 self.assignment(scope, &mut calls)?;
             }
         }
+        if let Some((name, _)) = calls.iter().flat_map(|call| &call.slots).find(|(name, _)| is_unbound(name))
+        {
+            return Err(Diagnostic::error(span, format!("`{name}` is given no value"))
+                .help("bind it to a field or a constant"));
+        }
         Ok(Rule { filter, actions: calls.into_iter().map(|call| call.template).collect(), span })
     }
 
@@ -266,11 +276,15 @@ impl<'a> Parser<'a> {
             self.at = start;
             let fixed = scope.numbering.fixed_for(template.channel, slot);
             template.sources[slot] = self.source(scope.layouts, slots[slot].1, fixed)?;
+            slots[slot].0.clear();
         }
         if self.at == start {
             let known = calls.iter().flat_map(|call| &call.slots).map(|(name, _)| name.as_str());
-            return Err(Diagnostic::error(span, format!("`{name}` is no argument of this action"))
-                .suggest(name, known));
+            return Err(Diagnostic::error(
+                span,
+                format!("`{name}` is no argument of this action, or has a value already"),
+            )
+            .suggest(name, known));
         }
         self.expect(";")
     }
