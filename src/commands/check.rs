@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use wireproof_base::{Diagnostic, Diagnostics, Verdict};
 use wireproof_lang::model::Model;
 use wireproof_report::check::Report;
-use wireproof_report::terminal;
+use wireproof_report::{html, terminal};
 use wireproof_verify::{Budget, Order, Settings, TraceKind};
 
 use crate::options::Options;
@@ -47,6 +47,10 @@ pub struct Args {
     /// Also list the edges and function branches that never run
     #[arg(long)]
     coverage: bool,
+
+    /// Also write the results as one HTML page
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -150,6 +154,10 @@ pub fn run(args: Args, options: &Options) -> anyhow::Result<Verdict> {
         terminal::json(&report)
     } else {
         report.print()
+    }
+    if let Some(page) = &args.html {
+        html::check_target(page, args.query_file.iter().chain([&args.model]))?;
+        html::check(&report, page)?;
     }
     Ok(verdict)
 }

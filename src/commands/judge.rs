@@ -10,9 +10,9 @@ use wireproof_base::{Finding, Verdict};
 use wireproof_judge::{Coverage, Error, Settings, Specification, judge_capture};
 use wireproof_lang::Document;
 use wireproof_report::judge::{Capture, Clause, Edge, Report, Status, Subject};
-use wireproof_report::terminal;
-use wireproof_wire::Mac;
+use wireproof_report::{html, terminal};
 use wireproof_wire::capture::{self, Reader};
+use wireproof_wire::{Layouts, Mac};
 
 use crate::options::{Options, duration};
 
@@ -53,6 +53,10 @@ pub struct Args {
     /// Write the capture as pcapng, with the findings as comments for Wireshark
     #[arg(long, value_name = "FILE")]
     annotate: Option<PathBuf>,
+
+    /// Also write the results as one HTML page
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
 }
 
 pub fn run(args: Args, options: &Options) -> anyhow::Result<Verdict> {
@@ -70,6 +74,17 @@ pub fn run(args: Args, options: &Options) -> anyhow::Result<Verdict> {
     if let Some(target) = &args.annotate {
         annotate(&args.captures[0], target, &report.findings)
             .with_context(|| format!("cannot write {}", target.display()))?;
+    }
+    if let Some(page) = &args.html {
+        html::check_target(page, args.captures.iter().chain(&args.hosts).chain([&args.model]))?;
+        // Only a model that follows a subject brings layouts of its own.
+        let own = Specification::new(&document, args.model.parent()).ok();
+        html::judge(
+            &report,
+            &args.captures,
+            own.as_ref().map_or(Layouts::builtin(), Specification::layouts),
+            page,
+        )?;
     }
     Ok(report.verdict)
 }

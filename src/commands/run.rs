@@ -4,18 +4,20 @@ mod host;
 mod judging;
 mod progress;
 
+use std::collections::HashMap;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use wireproof_base::file::write_atomically;
 use wireproof_base::{Diagnostic, Verdict};
-use wireproof_report::{junit, terminal};
+use wireproof_report::{html, junit, terminal};
 use wireproof_suite::format::catalog::Catalog;
 use wireproof_suite::plan::plan;
 use wireproof_suite::run::Output;
 use wireproof_suite::run::batch::{Batch, Choice, Job, Progress};
 use wireproof_suite::testbed::{Secrets, Testbed};
+use wireproof_wire::Layouts;
 
 use crate::cases::{self, Selected};
 use crate::options::Options;
@@ -42,7 +44,7 @@ pub struct Args {
     #[arg(long, value_name = "FILE", conflicts_with = "common_topology")]
     testbed: Option<PathBuf>,
 
-    /// Where results.json, captures and logs go
+    /// Where report.html, results.json, captures and logs go
     #[arg(long, value_name = "DIR", default_value = "wireproof-results")]
     out: PathBuf,
 
@@ -119,15 +121,23 @@ fn run_masking(args: Args, options: &Options, secrets: &mut Secrets) -> anyhow::
         skipped,
         testbed,
     };
+    let layouts: HashMap<_, _> =
+        batch.jobs.iter().map(|job| (&job.instance.id, job.instance.layouts())).collect();
+    let mut page = html::RunPage::new(&args.out, batch.jobs.len());
     let report = batch.run(|progress| {
         match progress {
-            Progress::Finished(result) => status.finished(|| {
-                if !options.json {
-                    result.print()
-                }
-            }),
+            Progress::Finished(result) => {
+                status.finished(|| {
+                    if !options.json {
+                        result.print()
+                    }
+                });
+                // An id may have been masked.
+                page.add(result, layouts.get(&result.test_id).unwrap_or(&Layouts::builtin()))?;
+            }
             Progress::Running(ids) => status.show(&ids),
             Progress::Saved(report) => {
+                page.save(report)?;
                 args.junit
                     .iter()
                     .try_for_each(|path| write_atomically(path, junit::render(report).as_bytes()))?;

@@ -13,7 +13,7 @@ use crate::support::{BINARY, Outcome, Scratch, cannot_run, repository};
 const NOBODY: u32 = 65534;
 
 /// wireproof in a folder of its own, as `nobody` if the tests run as root.
-fn unprivileged(scratch: &Scratch, arguments: &[&str]) -> Command {
+pub(crate) fn unprivileged(scratch: &Scratch, arguments: &[&str]) -> Command {
     let is_root = scratch.path().metadata().unwrap().uid() == 0;
     let copy = scratch.path().join("wireproof");
     // Copied by another process, since a file that any of our threads holds open cannot be run.

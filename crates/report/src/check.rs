@@ -72,7 +72,7 @@ pub fn grouped(number: u64) -> String {
     }
 }
 
-fn figures(stats: &Stats, reductions: &[String]) -> String {
+pub(crate) fn figures(stats: &Stats, reductions: &[String]) -> String {
     let [stored, discrete, visited] = [stats.stored, stats.discrete, stats.visited].map(grouped);
     let reductions = if reductions.is_empty() { "none".to_owned() } else { reductions.join(", ") };
     format!(

@@ -4,8 +4,10 @@
 
 pub mod check;
 pub mod diagram;
+pub mod html;
 pub mod judge;
 pub mod junit;
 pub mod refine;
 pub mod run;
+pub mod stages;
 pub mod terminal;

@@ -36,6 +36,9 @@ pub struct CaseResult {
     pub findings: Vec<Finding>,
     /// What made the case inconclusive, or kept it from running.
     pub reasons: Vec<String>,
+    /// What the steps have to say of the result, whatever the verdict.
+    #[serde(default)]
+    pub remarks: Vec<String>,
     #[serde(flatten)]
     pub about: About,
     pub seconds: f64,
@@ -179,6 +182,7 @@ impl CaseResult {
             verdict: Verdict::Inconclusive,
             findings: Vec::new(),
             reasons: Vec::new(),
+            remarks: Vec::new(),
             about,
             seconds: 0.0,
             topology: Topology::default(),
@@ -190,7 +194,7 @@ impl CaseResult {
         }
     }
 
-    /// The findings, reasons and measurements, a line each.
+    /// The findings, reasons, remarks and measurements, a line each.
     pub fn details(&self) -> Vec<String> {
         let findings = self.findings.iter().map(|finding| {
             let place = match (&finding.file, finding.frame) {
@@ -207,7 +211,11 @@ impl CaseResult {
         });
         let missing = self.logging.iter().filter(|one| !one.collected && self.verdict != Verdict::Error);
         let missing = missing.map(|one| format!("not collected: {}", one.item));
-        findings.chain(self.reasons.iter().cloned()).chain(measurements).chain(missing).collect()
+        findings
+            .chain(self.reasons.iter().chain(&self.remarks).cloned())
+            .chain(measurements)
+            .chain(missing)
+            .collect()
     }
 
     pub fn print(&self) {
@@ -226,7 +234,7 @@ impl CaseResult {
     }
 }
 
-fn plain(value: &Value) -> String {
+pub(crate) fn plain(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
 
@@ -242,6 +250,9 @@ impl RunReport {
                 terminal::line(format_args!("\n{}", matrix(runs)));
             }
         }
+        crate::stages::tables(&self.results)
+            .iter()
+            .for_each(|table| terminal::line(format_args!("\n{table}")));
         if !self.skipped.is_empty() {
             terminal::line(format_args!("opt-in, so left out without --all: {}", self.skipped.join(", ")));
         }
@@ -252,7 +263,11 @@ impl RunReport {
         let counts = counts.collect::<Vec<_>>().join(", ");
         terminal::verdict(
             self.verdict,
-            format_args!("{counts} in {:.1} s; captures and logs are in {}", self.seconds, folder.display()),
+            format_args!(
+                "{counts} in {:.1} s; see {}",
+                self.seconds,
+                folder.join(crate::html::RUN_PAGE).display()
+            ),
         );
     }
 }

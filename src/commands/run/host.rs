@@ -22,6 +22,7 @@ pub struct Terminal {
     shell: bool,
     /// The values of `-D`, of which a model takes those that it declares.
     defines: Vec<(String, String)>,
+    memory: u64,
 }
 
 fn attended() -> bool {
@@ -31,7 +32,7 @@ fn attended() -> bool {
 impl Terminal {
     pub fn new(status: Arc<Status>, shell: bool, options: &Options) -> anyhow::Result<Terminal> {
         anyhow::ensure!(!shell || attended(), "--shell-on-failure needs a terminal");
-        Ok(Terminal { defines: options.defines.clone(), status, shell })
+        Ok(Terminal { defines: options.defines.clone(), memory: options.memory_limit(), status, shell })
     }
 }
 
@@ -55,6 +56,14 @@ impl Host for Terminal {
 
     fn model(&self, name: &str, folder: Option<&Path>) -> Result<Document, String> {
         model::read(judging::model_path(name, folder)).map_err(|cause| format!("{cause:#}"))
+    }
+
+    fn defines(&self) -> &[(String, String)] {
+        &self.defines
+    }
+
+    fn memory(&self) -> Option<u64> {
+        Some(self.memory)
     }
 
     fn judge(&self, request: &JudgeRequest, captures: &[(PathBuf, Mac)]) -> Result<Judgement, String> {

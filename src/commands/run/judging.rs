@@ -25,8 +25,11 @@ pub fn model_path(name: &str, folder: Option<&Path>) -> PathBuf {
 pub fn constants(jobs: &[Arc<Job>]) -> Vec<String> {
     let mut paths = BTreeSet::new();
     for instance in jobs.iter().map(|job| &job.instance) {
-        let judged =
-            instance.procedure().iter().flat_map(steps::of_step).filter(|(kind, _)| kind.key == "judge");
+        let judged = instance
+            .procedure()
+            .iter()
+            .flat_map(steps::of_step)
+            .filter(|(kind, _)| ["judge", "selfsim"].contains(&kind.key));
         let folder = instance.case.suite.folder.as_deref();
         paths.extend(judged.map(|(_, arguments)| model_path(arguments["model"].text(), folder)));
     }

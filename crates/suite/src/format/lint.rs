@@ -156,8 +156,12 @@ fn check_resolved(instance: &Instance, scope: &Scope, shape: Shape, value: &Valu
     }
     let value = shape.resolve(value, scope)?;
     match shape {
-        Shape::Node => value.items().iter().try_for_each(|name| instance.topology.node(name).map(drop)),
-        Shape::Port => value.items().iter().try_for_each(|name| instance.topology.port(name).map(drop)),
+        Shape::Node | Shape::List(Shape::Node) => {
+            value.items().iter().try_for_each(|name| instance.topology.node(name).map(drop))
+        }
+        Shape::Port | Shape::List(Shape::Port) => {
+            value.items().iter().try_for_each(|name| instance.topology.port(name).map(drop))
+        }
         Shape::Frame => fields::build(instance.layouts(), &value).map(drop),
         Shape::FramePattern if !fields::is_none(&value) => {
             fields::pattern(instance.layouts(), &value).map(drop)

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use wireproof_base::{Diagnostic, Sources, Verdict};
 use wireproof_lab::{self as lab, Lab};
+use wireproof_report::html::RUN_PAGE;
 use wireproof_report::run::{CaseResult, RunReport, VERSION};
 
 use super::output::hash;
@@ -274,7 +275,7 @@ impl Batch {
         topology.visible.sort();
         topology.visible.dedup();
         topology.seed = seed;
-        let folder = if instance.id.eq_ignore_ascii_case(RESULTS) {
+        let folder = if [RESULTS, RUN_PAGE].iter().any(|taken| instance.id.eq_ignore_ascii_case(taken)) {
             format!("{} ", instance.id)
         } else {
             instance.id.clone()

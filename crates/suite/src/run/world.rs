@@ -164,6 +164,16 @@ pub trait Host: Send + Sync {
     /// Reads a built-in model, or a file from `folder`.
     fn model(&self, name: &str, folder: Option<&Path>) -> Result<Document, String>;
 
+    /// The values of `-D`, which win over those that a case gives a model's constants.
+    fn defines(&self) -> &[(String, String)] {
+        &[]
+    }
+
+    /// The bytes that a search over a model may hold.
+    fn memory(&self) -> Option<u64> {
+        None
+    }
+
     /// Judges capture files, one for each port of the request, each with that port's address.
     fn judge(&self, request: &JudgeRequest, captures: &[(PathBuf, Mac)]) -> Result<Judgement, String>;
 

@@ -8,6 +8,8 @@ mod judge;
 mod listen;
 mod measure;
 mod observe;
+mod ping;
+mod selfsim;
 mod send;
 
 use wireproof_base::Diagnostic;
@@ -28,6 +30,7 @@ pub static KINDS: &[&Kind] = &[
     &send::KEEP_SENDING,
     &send::REACT,
     &send::CANCEL,
+    &ping::PING,
     &listen::AWAIT,
     &listen::SILENCE,
     &listen::WAIT,
@@ -42,6 +45,7 @@ pub static KINDS: &[&Kind] = &[
     &measure::BACK_TO_BACK,
     &measure::ADDRESS_CAPACITY,
     &measure::LEARNING_RATE,
+    &selfsim::SELFSIM,
     &control::LET,
     &control::IF,
     &control::REPEAT,

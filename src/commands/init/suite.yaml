@@ -1,0 +1,3 @@
+title: ARP
+# The device under test, unless --dut names another.
+driver: ../drivers/kernel.yaml

@@ -1,0 +1,42 @@
+driver: corruption
+# It is no kernel bridge, since nftables may not rewrite frames in a user namespace.
+about: Open vSwitch, damaging the frames from its first port to the host on its second.
+requires: [ovsdb-tool, ovsdb-server, ovs-vswitchd, ovs-vsctl, ovs-appctl, ovs-ofctl]
+install: apt-get install openvswitch-switch
+settings: [Bridge.AgeingTime]
+
+environment:
+  OVS_RUNDIR: "{{ dir }}"
+  OVS_LOGDIR: "{{ dir }}"
+  OVS_DBDIR: "{{ dir }}"
+  OVS_SYSCONFDIR: "{{ dir }}"
+
+# The kernel still hears the ports that this datapath uses, and must not answer on them.
+sysctls:
+  net.ipv4.conf.all.arp_ignore: 8
+
+prepare:
+  - {command: [ovsdb-tool, create], may-fail: true}   # after a restart the database is there
+
+daemons:
+  - name: ovsdb-server
+    command: [ovsdb-server, "--remote=punix:{{ dir }}/db.sock"]
+    ready: {command: [ovs-vsctl, --no-wait, init]}
+  - name: ovs-vswitchd
+    command: [ovs-vswitchd, --disable-system, --pidfile]
+
+# Each command returns once the switch has applied it. Some versions raise an ageing time below 15 s to that.
+configure:
+  - [ovs-vsctl, --timeout=30, --may-exist, add-br, br0, --, set, bridge, br0, datapath_type=netdev,
+     "other-config:mac-aging-time={{ [Bridge.AgeingTime | seconds | int, 1] | max }}"]
+  # ovs-vsctl succeeds even where the switch could not make the bridge.
+  - [ovs-appctl, fdb/show, br0]
+  - for-each: interfaces
+    command: [ovs-vsctl, --timeout=30, --may-exist, add-port, br0, "{{ item.name }}"]
+  # IP packets get another time to live. Other frames, ARP aside, are cut off.
+  - command: [ovs-ofctl, --names, add-flows, br0, "-"]
+    input: |
+      {% set chosen = "in_port=" ~ interfaces[0].name ~ ",dl_dst=" ~ interfaces[1].peer.mac %}
+      priority=3,{{ chosen }},arp,actions=normal
+      priority=2,{{ chosen }},ip,actions=mod_nw_ttl:7,normal
+      priority=1,{{ chosen }},actions=output(port={{ interfaces[1].name }},max_len=16)
