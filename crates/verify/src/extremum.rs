@@ -2,18 +2,20 @@
 //!
 //! Zones tell a clock's bounds exactly only up to its limit, so the limit is raised until the bound is below it.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use wireproof_base::{Diagnostic, Verdict};
+use wireproof_engine::Reset;
+use wireproof_engine::plain::State;
 use wireproof_engine::tree::{Address, Cell, Constrain, Node};
 use wireproof_lang::model::{self, Comparison, Expr, Extreme, Query};
 use wireproof_zone::Bound;
 
 use crate::Answer;
-use crate::graph::{Aim, Space, Term};
+use crate::graph::{Aim, Difference, Space, Term};
 use crate::safety::{Outcome, Resolution, Subject};
 use crate::search::Found;
-use crate::trace::{Leg, Path, Route, follow, schedule};
+use crate::trace::{Path, Player, Route, follow, schedule};
 use crate::witness::Claim;
 
 const FIRST_LIMIT: i32 = 62;
@@ -117,30 +119,40 @@ impl Subject<'_> {
         let unbounded = follow(&space, route, |symbolic, timed, path| {
             symbolic.list(timed, &mut moves).ok()?;
             let parts = symbolic.satisfying(formula, &timed.layout, &timed.zone, &moves).ok()?;
-            let last = parts.first().filter(|_| path.legs.len() > route.moves.len());
-            paths.extend(last.map(|part| Path { end: timed.layout.differences(part), ..path.clone() }));
-            parts.iter().any(|part| part.get(timed.layout.position(clock), 0) == Bound::NONE).then_some(())
+            for part in &parts {
+                let Some(most) = part.get(timed.layout.position(clock), 0).value() else { return Some(()) };
+                if path.legs.len() > route.moves.len() {
+                    let mut end = timed.layout.differences(part);
+                    end.push(Difference { left: 0, right: clock, bound: Bound::at_most(1 - most) });
+                    paths.push(Path { end, ..path.clone() });
+                }
+            }
+            None
         });
         Ok(unbounded.is_some() || paths.iter().any(|path| self.pumps(path, clock, &space)))
     }
 
-    /// Whether two moments of a run, with time between them, are alike but for clocks that are past every
-    /// constant, among them `clock`, which is not set after the first.
+    /// Whether a run comes back to a region while the value that ends up in `clock` grows. Every state of a
+    /// region can do what any other does, so that part of the run can be repeated at will.
     fn pumps(&self, path: &Path, clock: Address, space: &Space) -> bool {
-        let is_set = |leg: &Leg| leg.resets.iter().any(|reset| reset.clock == clock);
-        let first = path.legs.iter().rposition(is_set).unwrap_or(0);
-        let (mut seen, mut pumps) = (HashMap::new(), false);
         let Some(schedule) = schedule(path, self.network.clocks, None) else { return false };
-        let past = (i64::from(space.limits.largest) + 1) * schedule.ticks;
+        // At each leg, the clock that holds that value, and what assignments will still add to it.
+        let mut carriers = vec![(clock, 0); path.legs.len()];
+        for (index, leg) in path.legs.iter().enumerate().skip(1).rev() {
+            let earlier = |(clock, added), reset: &Reset| match reset.clock == clock && clock != 0 {
+                true => (reset.from, added + i64::from(reset.value)),
+                false => (clock, added),
+            };
+            carriers[index - 1] = leg.resets.iter().rev().fold(carriers[index], earlier);
+        }
+        let (mut seen, mut pumps) = (HashMap::new(), false);
         self.play(path, &schedule, None, |player, leg, _| {
-            if leg >= first && player.state.clocks[clock as usize - 1] >= past {
-                let mut state = player.state.clone();
-                state.clocks.iter_mut().for_each(|reading| *reading = past.min(*reading));
-                pumps |= *seen.entry(state).or_insert(player.now) < player.now;
-            }
-            Some(())
+            let (carrier, added) = carriers[leg];
+            let growth = player.now / schedule.ticks - added;
+            pumps = carrier != 0 && *seen.entry((carrier, region(player, space))).or_insert(growth) < growth;
+            (!pumps).then_some(())
         });
-        pumps && space.limits.diagonals.is_empty()
+        pumps
     }
 
     /// Replaces the trace of an answer by one that ends as early as any.
@@ -172,4 +184,22 @@ impl Subject<'_> {
             vec!["the search for a faster trace did not finish, so this may not be the fastest".to_owned()];
         Ok(fastest?.unwrap_or(Answer { warnings, ..answer }))
     }
+}
+
+/// The player's state with its clocks replaced by their region. The fraction of the time itself counts too,
+/// so that each round of a loop of regions passes as many whole times as the first.
+fn region(player: &Player, space: &Space) -> State {
+    let (ticks, clocks) = (player.plain.ticks(), &player.state.clocks);
+    let past = i64::from(space.limits.largest) * ticks;
+    let readings = clocks.iter().copied().chain([player.now % ticks]);
+    let readings = Vec::from_iter(readings.map(|reading| (reading <= past.max(ticks)).then_some(reading)));
+    let fractions = BTreeSet::from_iter(readings.iter().flatten().map(|reading| reading % ticks).chain([0]));
+    let place = |reading: i64| [reading / ticks, fractions.range(..reading % ticks).count() as i64];
+    let mut region = Vec::from_iter(readings.iter().flat_map(|reading| reading.map_or([-1; 2], place)));
+    for diagonal in &space.limits.diagonals {
+        let difference = clocks[diagonal.left as usize - 1] - clocks[diagonal.right as usize - 1];
+        let rounded = Bound::new(-(-difference).div_euclid(ticks), difference % ticks != 0);
+        region.push(diagonal.bounds.partition_point(|&bound| bound < rounded) as i64);
+    }
+    State { clocks: region, ..player.state.clone() }
 }

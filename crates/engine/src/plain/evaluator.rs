@@ -2,7 +2,7 @@
 
 use wireproof_base::Span;
 use wireproof_lang::model::{
-    Argument, BinaryOp, Expr, Model, Parameter, Place, Quantifier, Range, Root, Stmt,
+    Argument, BinaryOp, Condition, Expr, Model, Parameter, Place, Quantifier, Range, Root, Stmt,
 };
 
 use super::{Plain, State};
@@ -77,13 +77,42 @@ impl<'e> Evaluator<'e> {
     pub fn is_invariant(&mut self) -> Outcome<bool> {
         for (index, process) in self.model.processes.iter().enumerate() {
             let invariant = &process.locations[self.state.locations[index]].invariant;
-            for condition in &invariant.body {
-                if !self.enter(&invariant.locals, &[]).holds(&condition.test)? {
-                    return Ok(false);
-                }
+            if !self.enter(&invariant.locals, &[]).all_hold(&invariant.body)? {
+                return Ok(false);
             }
         }
         Ok(true)
+    }
+
+    /// Whether a guard or an invariant holds. The tests of data come first, so no clock test protects one.
+    pub fn all_hold(&mut self, conditions: &[Condition]) -> Outcome<bool> {
+        for condition in conditions {
+            if !self.data_allows(&condition.test)? {
+                return Ok(false);
+            }
+        }
+        conditions.iter().try_fold(true, |holds, condition| Ok(self.clocks_allow(&condition.test)? && holds))
+    }
+
+    fn data_allows(&mut self, test: &Expr) -> Outcome<bool> {
+        match test {
+            Expr::And(list) => list.iter().try_fold(true, |holds, part| Ok(holds && self.data_allows(part)?)),
+            _ => Ok(is_timed(test) || self.holds(test)?),
+        }
+    }
+
+    fn clocks_allow(&mut self, test: &Expr) -> Outcome<bool> {
+        match test {
+            Expr::And(list) => {
+                list.iter().try_fold(true, |holds, part| Ok(self.clocks_allow(part)? && holds))
+            }
+            Expr::Or(list) if is_timed(test) => {
+                let data = list.iter().filter(|part| !is_timed(part));
+                let mut parts = data.chain(list.iter().filter(|part| is_timed(part)));
+                parts.try_fold(false, |holds, part| Ok(holds || self.holds(part)?))
+            }
+            _ => Ok(!is_timed(test) || self.holds(test)?),
+        }
     }
 
     fn locate(&mut self, place: &Place) -> Outcome<Pointer> {
@@ -331,6 +360,16 @@ impl<'e> Evaluator<'e> {
 impl Pointer {
     fn after(self, slots: usize) -> Pointer {
         Pointer(self.0, self.1 + slots)
+    }
+}
+
+fn is_timed(test: &Expr) -> bool {
+    match test {
+        Expr::ClockCompare { .. } => true,
+        Expr::And(list) | Expr::Or(list) => list.iter().any(is_timed),
+        Expr::Conditional(three) => three.iter().any(is_timed),
+        Expr::Unary(_, body, _) | Expr::Quantified { body, .. } => is_timed(body),
+        _ => false,
     }
 }
 

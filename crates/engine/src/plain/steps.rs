@@ -45,11 +45,11 @@ impl Plain<'_> {
         wanted: Option<&[i32]>,
     ) -> Result<Option<Vec<i32>>, Stop> {
         let mut evaluator = Evaluator::new(self, state);
-        evaluator.enter(&edge.locals, binders);
-        for condition in &edge.guard {
-            if !evaluator.holds(&condition.test)? {
-                return Ok(None);
-            }
+        let mut given = edge.sync.iter().flat_map(|sync| &sync.arguments).zip(wanted.unwrap_or_default());
+        if given.any(|(argument, wanted)| argument.known().is_some_and(|value| value != *wanted))
+            || !evaluator.enter(&edge.locals, binders).all_hold(&edge.guard)?
+        {
+            return Ok(None);
         }
         let (mut ranges, mut values) = (Vec::new(), Vec::new());
         let Some(sync) = &edge.sync else { return Ok(Some(values)) };
@@ -169,7 +169,7 @@ impl Plain<'_> {
             let present = self
                 .leaving(state, process)
                 .any(|(_, edge)| edge.sync.as_ref().is_some_and(|sync| sync.channel == event));
-            if present || !weak {
+            if (present || !weak) && !together.is_empty() {
                 together = extended(together, &self.users(state, process, event, Direction::Send, None)?);
             }
         }
@@ -181,11 +181,11 @@ impl Plain<'_> {
         &self,
         state: &State,
         only: Option<&[Part]>,
-        wanted: impl Fn(&Edge) -> bool,
+        wanted: impl Fn(usize, &Edge) -> bool,
     ) -> Outcome<Vec<Joint>> {
         let mut joints = Vec::new();
         for process in 0..self.model.processes.len() {
-            for (index, edge) in self.leaving(state, process).filter(|(_, edge)| wanted(edge)) {
+            for (index, edge) in self.leaving(state, process).filter(|(_, edge)| wanted(process, edge)) {
                 let in_vector = |channel| {
                     self.model
                         .vectors
@@ -221,7 +221,7 @@ impl Plain<'_> {
         let leaving = (0..state.locations.len()).flat_map(|process| self.leaving(state, process));
         let channels: Vec<usize> =
             leaving.filter(|(_, edge)| edge.urgent).filter_map(|(_, edge)| channel(edge)).collect();
-        let joints = self.joints(state, None, |edge| {
+        let joints = self.joints(state, None, |_, edge| {
             urgent(edge) || channel(edge).is_some_and(|channel| channels.contains(&channel))
         })?;
         Ok(joints.iter().flat_map(|joint| &joint.0).any(|part| urgent(self.edge(part))))
@@ -238,12 +238,22 @@ impl Plain<'_> {
     }
 
     pub(super) fn steps_of(&self, state: &State, only: Option<&[Part]>) -> Outcome<Vec<Step>> {
-        let mut joints = self.joints(state, only, |_| true)?;
-        for vector in &self.model.vectors {
-            joints.extend(self.of_vector(state, vector)?);
-        }
         let committed = |process| self.kind(state, process) == LocationKind::Committed;
-        if (0..state.locations.len()).any(committed) {
+        let any_committed = (0..state.locations.len()).any(committed);
+        let joins = |(_, edge): (usize, &Edge)| {
+            edge.sync.as_ref().is_some_and(|sync| sync.direction == Direction::Receive)
+        };
+        // A guard that cannot matter is not evaluated, so it cannot fault.
+        let others_matter = !any_committed
+            || (0..state.locations.len())
+                .any(|process| committed(process) && self.leaving(state, process).any(joins));
+        let mut joints = self.joints(state, only, |process, _| others_matter || committed(process))?;
+        for vector in &self.model.vectors {
+            if !any_committed || vector.parts.iter().any(|part| committed(part.0)) {
+                joints.extend(self.of_vector(state, vector)?);
+            }
+        }
+        if any_committed {
             joints.retain(|joint| joint.0.iter().any(|part| committed(part.process)));
         }
         let step = |(parts, arguments): Joint| {

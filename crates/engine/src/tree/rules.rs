@@ -1,7 +1,9 @@
 //! From processes and edges to automata and rules.
 
+use std::collections::{BTreeSet, HashMap};
+
 use wireproof_base::Diagnostic;
-use wireproof_lang::model::{Comparison, Condition, Direction, Edge, Model, Range};
+use wireproof_lang::model::{ChannelKind, Comparison, Condition, Direction, Edge, Model, Range};
 
 use super::lower::{Frame, Lowering};
 use super::plan::{Conjunct, convex, plan, split};
@@ -35,8 +37,41 @@ pub(super) fn network(model: &Model, options: Options) -> Result<Network, Diagno
         let (initial, listens) = (process.initial.clone(), process.listens.clone());
         automata.push(Automaton { sites, initial, listens, priority: process.priority });
     }
+    urgency_is_untimed(model, &rules)?;
     let (channels, vectors) = (model.channels.clone(), model.vectors.clone());
     Ok(Network { options, memory, clocks: model.clocks.len() + 1, automata, rules, channels, vectors })
+}
+
+/// Whether time may pass must not depend on a clock, so an edge that an urgent one waits for cannot test any.
+fn urgency_is_untimed(model: &Model, rules: &[Rule]) -> Result<(), Diagnostic> {
+    let ports = || rules.iter().filter_map(|rule| Some((rule, rule.port.as_ref()?.channel)));
+    let mut urgent: HashMap<usize, BTreeSet<(usize, bool)>> = HashMap::new();
+    for (rule, channel) in ports().filter(|(rule, _)| rule.urgent) {
+        urgent.entry(channel).or_default().insert((rule.process, rule.receives()));
+    }
+    for (rule, channel) in ports() {
+        let waits = |&(process, receives): &(usize, bool)| {
+            process != rule.process
+                && match model.channels[channel].kind {
+                    ChannelKind::Binary => receives != rule.receives(),
+                    ChannelKind::Broadcast => receives && !rule.receives(),
+                    ChannelKind::Action => receives || rule.receives(),
+                    ChannelKind::Internal | ChannelKind::Event => false,
+                }
+        };
+        if let Some(others) = urgent.get(&channel)
+            && rule.guard.iter().any(|step| matches!(step, Step::Test(test, None) if test.is_timed()))
+            && let Some(&(other, _)) = others.iter().find(|other| waits(other))
+        {
+            let message = format!(
+                "this edge cannot test a clock, since `{}` is urgent in {}",
+                model.channels[channel].name, model.processes[other].name
+            );
+            return Err(Diagnostic::error(model.processes[rule.process].edges[rule.edge].span, message)
+                .help("in place of `urgent`, use an urgent location or an invariant to force the step"));
+        }
+    }
+    Ok(())
 }
 
 fn conjuncts(

@@ -157,9 +157,11 @@ impl Subject<'_> {
         let repeats_from = if let Close::Loop(leg) = tail.close { Some(first + leg) } else { None };
         let (path, times, takes_time) = follow(space, route, |symbolic, timed, prefix| {
             (prefix.legs.len() == first).then_some(())?;
-            symbolic.list(timed, &mut moves).ok()?;
             let starts = match space.watches.get(1) {
                 Some(trigger) => {
+                    if trigger.formula.mentions_deadlock() {
+                        symbolic.list(timed, &mut moves).ok()?;
+                    }
                     symbolic.satisfying(&trigger.formula, &timed.layout, &timed.zone, &moves).ok()?
                 }
                 None => vec![timed.zone.clone()],

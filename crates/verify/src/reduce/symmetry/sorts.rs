@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use wireproof_base::Span;
-use wireproof_engine::tree::{Address, Cell, Check, Memory, Network, Node, Rule, Step};
+use wireproof_engine::tree::{Address, Cell, Check, Constrain, Memory, Network, Node, Rule, SetClock, Step};
 use wireproof_lang::model::{Comparison, Range};
 
 use crate::graph::{Aim, Term};
@@ -130,6 +130,32 @@ impl Sorts {
         self.fillers.get(&sort) == Some(&value)
     }
 
+    /// The same value, but with a fault wherever it would be a filler. `floor` gives a sort's filler.
+    fn used(&self, value: Node, floor: &dyn Fn(Option<usize>) -> Option<i32>) -> Node {
+        match value {
+            Node::If(three) => {
+                let [condition, then, otherwise] = *three;
+                Node::If(Box::new([condition, self.used(then, floor), self.used(otherwise, floor)]))
+            }
+            Node::Block(mut list) => {
+                let last = list.pop().map(|last| self.used(last, floor));
+                Node::Block(list.into_iter().chain(last).collect())
+            }
+            Node::Checked(value, range, check, span) => {
+                Node::Checked(Box::new(self.used(*value, floor)), range, check, span)
+            }
+            value => match floor(self.of_value(&value, None)) {
+                Some(floor) => Node::Checked(
+                    Box::new(value),
+                    Range { min: floor + 1, max: i32::MAX },
+                    Check::Value,
+                    Span::default(),
+                ),
+                None => value,
+            },
+        }
+    }
+
     /// Gives the fillers of the sorts in `moved` a value of their own, which faults when it is used.
     /// Says whether there were any.
     pub fn rewrite_fillers(&self, network: &mut Network, aims: &mut [Aim], moved: &[usize]) -> bool {
@@ -146,15 +172,7 @@ impl Sorts {
                 *initial = if self.is_filler(sort, *initial) { floor } else { *initial };
             }
         }
-        let used = |value: Node| match floor(self.of_value(&value, None)) {
-            Some(floor) => Node::Checked(
-                Box::new(value),
-                Range { min: floor + 1, max: i32::MAX },
-                Check::Value,
-                Span::default(),
-            ),
-            None => value,
-        };
+        let used = |value: Node| self.used(value, &floor);
         let guarded = |mut cell: Cell| {
             cell.subscripts.iter_mut().for_each(|subscript| subscript.value = used(subscript.value.clone()));
             cell
@@ -162,6 +180,16 @@ impl Sorts {
         let mut finish = |node: Node| match node {
             Node::Compare(op, pair) => Node::Compare(op, Box::new(pair.map(used))),
             Node::Load(cell) => Node::Load(guarded(cell)),
+            Node::Constrain(test) => Node::Constrain(Box::new(Constrain {
+                left: guarded(test.left),
+                right: guarded(test.right),
+                ..*test
+            })),
+            Node::SetClock(set) => Node::SetClock(Box::new(SetClock {
+                clock: guarded(set.clock),
+                from: guarded(set.from),
+                ..*set
+            })),
             Node::Store(store) => {
                 let (cell, value) = *store;
                 let sort = self.of(cell.base);
