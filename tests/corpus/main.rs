@@ -3,6 +3,7 @@
 mod captures;
 mod cases;
 mod check;
+mod differential;
 mod language;
 mod refine;
 #[path = "../cli/support.rs"]
