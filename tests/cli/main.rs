@@ -8,5 +8,6 @@ mod language;
 mod manual;
 mod refine;
 mod report;
+mod sim;
 mod support;
 mod tools;
