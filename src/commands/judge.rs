@@ -1,5 +1,7 @@
 //! `wireproof judge`: holds captures against a model.
 
+mod observers;
+
 use std::collections::BTreeMap;
 use std::io::BufWriter;
 use std::path::{Path, PathBuf};
@@ -7,6 +9,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, ensure};
 use wireproof_base::{Finding, Verdict};
+use wireproof_judge::observers::is_relay;
 use wireproof_judge::{Coverage, Error, Settings, Specification, judge_capture};
 use wireproof_lang::Document;
 use wireproof_report::judge::{Capture, Clause, Edge, Report, Status, Subject};
@@ -20,6 +23,7 @@ use crate::options::{Options, duration};
 #[command(after_help = "Examples:
   wireproof judge --model ipv4ll boot.pcap --subject 02:00:00:00:0a:01
   wireproof judge --model ipv4ll boot.pcap --annotate marked.pcapng
+  wireproof judge --model bridge h1.pcap h2.pcap h3.pcap --hosts hosts.tsv
   tcpdump -i eth0 -c 100 -w - arp | wireproof judge --model ipv4ll -")]
 pub struct Args {
     /// A model file, or the name of a built-in model
@@ -37,6 +41,10 @@ pub struct Args {
     /// For captures of several ports: a table with the columns `file` and `mac`
     #[arg(long, value_name = "FILE.tsv")]
     hosts: Option<PathBuf>,
+
+    /// For captures of several ports: add this to one capture's timestamps, as in h2.pcap=-1.5ms
+    #[arg(long, value_name = "FILE=TIME", value_parser = observers::offset)]
+    offset: Vec<(PathBuf, i64)>,
 
     /// The captures begin before the subject starts
     #[arg(long)]
@@ -65,7 +73,8 @@ pub fn run(args: Args, options: &Options) -> anyhow::Result<Verdict> {
         ensure!(is_one_file, "--annotate needs exactly one capture, and one that is a file");
     }
     let document = crate::model::open(&args.model, options)?;
-    let report = follow_subjects(&args, options, &document)?;
+    let follow = if is_relay(&document) { observers::follow } else { follow_subjects };
+    let report = follow(&args, options, &document)?;
     if options.json {
         terminal::json(&report);
     } else {
@@ -92,6 +101,7 @@ pub fn run(args: Args, options: &Options) -> anyhow::Result<Verdict> {
 /// Holds each capture, by itself, against the model's subject.
 fn follow_subjects(args: &Args, options: &Options, document: &Document) -> anyhow::Result<Report> {
     ensure!(args.hosts.is_none(), "this model follows one station at a time: use --subject, not --hosts");
+    ensure!(args.offset.is_empty(), "this model judges each capture by itself, so --offset has no use");
     let specification = Specification::new(document, args.model.parent())?;
     let deadline = options.timeout.and_then(|timeout| Instant::now().checked_add(timeout));
     let settings = Settings {

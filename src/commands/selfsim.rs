@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use wireproof_base::Verdict;
-use wireproof_refine::Chain;
+use wireproof_refine::{Chain, JOINED};
 
 use super::refines::{Search, report};
 use crate::options::Options;
@@ -12,7 +12,8 @@ use crate::options::Options;
 #[command(after_help = "Examples:
   wireproof selfsim bridge Bridge --ports 3,3
   wireproof selfsim bridge Bridge --ports 2,2 -D MOBILE=1
-  wireproof selfsim bridge StrictBridge --ports 3,3 --against Bridge")]
+  wireproof selfsim bridge StrictBridge --ports 3,3 --against Bridge
+  wireproof selfsim bridge Bridge --ports 2,2 --property Unicast,Order")]
 pub struct Args {
     /// A model file, or the name of a built-in
     model: PathBuf,
@@ -25,7 +26,7 @@ pub struct Args {
     #[arg(long, value_name = "I,J", value_parser = link)]
     link: Option<(u32, u32)>,
     /// Compare the linked devices with another automaton, such as a more general model
-    #[arg(long, value_name = "AUTOMATON")]
+    #[arg(long, value_name = "AUTOMATON", conflicts_with = "property")]
     against: Option<String>,
     #[command(flatten)]
     search: Search,
@@ -43,6 +44,16 @@ fn link(text: &str) -> Result<(u32, u32), String> {
 pub fn run(args: Args, options: &Options) -> anyhow::Result<Verdict> {
     let (document, settings) = (crate::model::open(&args.model, options)?, args.search.settings(options)?);
     let chain = Chain { automaton: args.automaton, ports: args.ports, link: args.link };
+    let observers = args.search.observers(&document)?;
+    if !observers.is_empty() {
+        return Ok(report(
+            wireproof_refine::selfsim_property(&document, &chain, &observers, &settings)?,
+            options,
+        ));
+    }
+    let composed = chain.compose(&document)?;
+    let whole = format!("{}({})", args.against.as_ref().unwrap_or(&chain.automaton), chain.free_ports());
+    args.search.export(&composed, [JOINED, &whole], &settings)?;
     let outcome = wireproof_refine::selfsim(&document, &chain, args.against.as_deref(), &settings)?;
     Ok(report(vec![outcome], options))
 }

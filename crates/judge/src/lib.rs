@@ -21,3 +21,5 @@ pub use coverage::{ClauseCoverage, Coverage, EdgeCoverage};
 pub use event::{Action, Datum, Event, Mark};
 pub use monitor::{Monitor, Start};
 pub use specification::Specification;
+
+pub mod observers;

@@ -40,19 +40,19 @@ pub(crate) struct Automaton {
     pub free_inputs: Vec<(usize, Vec<i32>)>,
 }
 
-/// Refuses a model that traces cannot describe.
-pub(crate) fn check_untimed(model: &Model) -> Result<()> {
-    let Some(clock) = model.clocks.first() else { return Ok(()) };
+/// The error for a model that traces cannot describe.
+pub(crate) fn clock_error(model: &Model) -> Option<Diagnostic> {
+    let clock = model.clocks.first()?;
     let message = format!("`{}` is a clock, and traces have no time in them", clock.name);
     let help = "refinement and observers work on automata without clocks; `check` verifies timed ones";
-    Err(Stop::broken(model, Diagnostic::error(clock.span, message).help(help)))
+    Some(Diagnostic::error(clock.span, message).help(help))
 }
 
 impl Automaton {
     /// `environment` is those of the model's processes that give the inputs, or `None` for a specification,
     /// which is given the implementation's.
     pub fn new(mut model: Model, environment: Option<Processes<usize>>) -> Result<Automaton> {
-        check_untimed(&model)?;
+        clock_error(&model).map_or(Ok(()), |error| Err(Stop::broken(&model, error)))?;
         if let Some(observer) = model.observers.first().map(|observer| &model.processes[observer.process]) {
             let message = format!("`{}` is an observer, and an automaton is needed here", observer.template);
             return Err(Stop::broken(&model, Diagnostic::error(observer.span, message)));

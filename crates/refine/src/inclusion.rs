@@ -3,7 +3,7 @@
 use wireproof_base::{Diagnostic, Diagnostics, Verdict};
 
 use crate::automaton::Automaton;
-use crate::label::{Labels, QUIET};
+use crate::label::Labels;
 use crate::lazy::Lazy;
 use crate::limits::{Budget, Result, Settings, Stop};
 use crate::outcome::{Outcome, Stats};
@@ -15,15 +15,21 @@ use crate::specification::{Specification, Subsets};
 use crate::system::System;
 
 /// Once a counterexample is known, the search for a shorter one stops at this many pairs.
-const SHORTENING_PAIRS: u64 = 20_000_000;
+const SHORTENING_PAIRS: u64 = 10_000_000;
 
 /// One implementation, and what is known of it so far.
 pub(crate) struct Inclusion<'a> {
     implementation: &'a Automaton,
-    stubborn: Option<Stubborn>,
+    /// The stubborn sets that keep the verdict, and those that keep every trace.
+    reordering: Option<Stubborn>,
+    hidden: Option<Stubborn>,
     settings: &'a Settings,
     budget: &'a Budget,
-    pub outcome: &'a mut Outcome,
+    outcome: &'a mut Outcome,
+}
+
+fn is_overflow<T>(result: &Result<T>) -> bool {
+    result.as_ref().is_err_and(|stop| matches!(**stop, Stop::Overflow(_)))
 }
 
 impl<'a> Inclusion<'a> {
@@ -36,22 +42,22 @@ impl<'a> Inclusion<'a> {
         outcome: &'a mut Outcome,
     ) -> Inclusion<'a> {
         let Automaton { groups, model, environment, free_inputs, .. } = implementation;
-        let stubborn = (settings.reductions && free_inputs.is_empty()).then(|| {
-            Stubborn::new(
-                groups,
-                model.processes.len(),
-                |process| environment.contains(&process),
-                specification,
-            )
+        let [reordering, hidden] = [Some(specification), None].map(|specification| {
+            let is_input = |process| environment.contains(&process);
+            (settings.reductions && free_inputs.is_empty())
+                .then(|| Stubborn::new(groups, model.processes.len(), is_input, specification))?
         });
-        Inclusion { implementation, stubborn: stubborn.flatten(), settings, budget, outcome }
+        Inclusion { implementation, reordering, hidden, settings, budget, outcome }
+    }
+
+    fn begin<S: Specification>(&mut self) {
+        self.outcome.stats = Stats::default();
+        self.outcome.reductions = self.hidden.iter().map(|_| "partial order").chain(S::TECHNIQUE).collect();
     }
 
     fn prove<S: Specification>(&mut self, specification: impl Fn() -> S + Sync) -> Result<Option<Run>> {
-        let (automaton, stubborn) = (self.implementation, self.stubborn.as_ref());
-        self.outcome.stats = Stats::default();
-        self.outcome.reductions = Vec::from_iter(stubborn.map(|_| "partial order"));
-        self.outcome.reductions.extend(S::COMPARABLE.then_some("antichains"));
+        self.begin::<S>();
+        let (automaton, stubborn) = (self.implementation, self.reordering.as_ref());
         Proof { automaton, stubborn, specification, settings: self.settings, budget: self.budget }
             .search(&mut self.outcome.stats)
     }
@@ -62,7 +68,7 @@ impl<'a> Inclusion<'a> {
         longest: usize,
         most: u64,
     ) -> Result<Option<Run>> {
-        let system = System::new(self.implementation, None);
+        let system = System::new(self.implementation, self.hidden.as_ref());
         let mut search =
             Shortest::new(system, specification, Labels::default(), self.settings.semantics, self.budget);
         let found = search.search(longest, most);
@@ -70,64 +76,76 @@ impl<'a> Inclusion<'a> {
         found
     }
 
-    /// A shortest counterexample. `known` is the end of a reduced search that needs no repeating.
-    pub fn decide<S: Specification>(
-        &mut self,
-        known: Option<Run>,
-        exact: impl Fn() -> S + Sync,
-    ) -> Result<Option<Run>> {
-        let proved = match known {
-            Some(run) => Some(Ok(Some(run))),
-            None => self.settings.reductions.then(|| self.prove(&exact)),
-        };
-        match proved {
-            Some(Ok(Some(run))) => match self.shortest(exact(), run.trace().count() - 1, SHORTENING_PAIRS) {
-                Ok(shorter) => Ok(shorter.or(Some(run))),
-                Err(stop) if matches!(*stop, Stop::Broken(_)) => Err(stop),
-                Err(_) => {
-                    self.outcome
-                        .remarks
-                        .push("A limit was reached while looking for a shorter trace.".to_owned());
-                    Ok(Some(run))
-                }
-            },
-            // A counterexample may still lie short of the overflow.
-            Some(Err(stop)) if !matches!(*stop, Stop::Overflow(_)) => Err(stop),
-            Some(Ok(None)) => Ok(None),
-            Some(Err(_)) | None => {
-                self.outcome.stats = Stats::default();
-                self.outcome.reductions = Vec::from_iter(S::COMPARABLE.then_some("antichains"));
-                self.shortest(exact(), usize::MAX, u64::MAX)
+    /// A shortest run that `specification` refuses, given one. If that cannot be told, it says so.
+    fn shorten(&mut self, run: &Run, specification: impl Specification) -> Result<Run> {
+        match self.shortest(specification, run.trace().count() - 1, SHORTENING_PAIRS) {
+            Ok(shorter) => Ok(shorter.unwrap_or_else(|| run.clone())),
+            Err(stop) if matches!(*stop, Stop::Broken(_)) => Err(stop),
+            Err(_) => {
+                self.outcome
+                    .remarks
+                    .push("A limit was reached while looking for a shorter trace.".to_owned());
+                Ok(run.clone())
             }
+        }
+    }
+
+    /// A shortest counterexample.
+    pub fn decide<S: Specification>(&mut self, exact: impl Fn() -> S + Sync) -> Result<Option<Run>> {
+        if self.settings.reductions {
+            let proved = self.prove(&exact);
+            // A counterexample may still lie short of an overflow.
+            if !is_overflow(&proved) {
+                return proved?.map(|run| self.shorten(&run, exact())).transpose();
+            }
+        }
+        self.begin::<S>();
+        self.shortest(exact(), usize::MAX, u64::MAX)
+    }
+
+    /// As [`Inclusion::decide`], trying first the specifications that may refuse too much.
+    fn decide_lazily(&mut self, specification: &Automaton) -> Result<Option<Run>> {
+        let budget = self.budget;
+        let exact = || Subsets::new(System::new(specification, None), budget);
+        let is_real = |run: &Run| {
+            let refused = run.is_refused_by(&mut exact());
+            if is_overflow(&refused) { Ok(false) } else { refused }
+        };
+        let usable = self.settings.reductions
+            && specification.groups.decisive
+            && specification.is_plainly_input_enabled();
+        let mut known: Option<Run> = None;
+        for foresight in [false, true].into_iter().filter(|_| usable) {
+            let lazy = || Lazy::new(System::new(specification, None), foresight, budget);
+            if known.is_none() {
+                let proved = self.prove(lazy);
+                if is_overflow(&proved) {
+                    break;
+                }
+                let Some(run) = proved? else { return Ok(None) };
+                known = is_real(&run)?.then_some(run);
+            }
+            if let Some(run) = &known {
+                let shorter = self.shorten(run, lazy())?;
+                if shorter.trace().count() == run.trace().count() || is_real(&shorter)? {
+                    return Ok(Some(shorter));
+                }
+            }
+        }
+        match known {
+            Some(run) => self.shorten(&run, exact()).map(Some),
+            None => self.decide(exact),
         }
     }
 
     /// Holds the implementation against an automaton that is called `name`.
     pub fn against(&mut self, specification: &Automaton, name: &str) -> Result<()> {
         check_signatures(self.implementation, specification, name)?;
-        let (budget, mut known) = (self.budget, None);
-        let exact = || Subsets::new(System::new(specification, None), budget);
-        if self.settings.reductions
-            && specification.groups.decisive
-            && specification.is_plainly_input_enabled()
-        {
-            let proved = self.prove(|| Lazy::new(System::new(specification, None), budget));
-            self.outcome.reductions.push("lazy specification");
-            match proved {
-                Ok(None) => {
-                    self.outcome.verdict = Verdict::Pass;
-                    return Ok(());
-                }
-                Ok(Some(run)) => known = confirm(run, exact())?,
-                Err(stop) if matches!(*stop, Stop::Overflow(_)) => {}
-                Err(stop) => return Err(stop),
-            }
-        }
-        let Some(run) = self.decide(known, exact)? else {
+        let Some(run) = self.decide_lazily(specification)? else {
             self.outcome.verdict = Verdict::Pass;
             return Ok(());
         };
-        if replay::accepts(specification, &run, budget)? {
+        if replay::accepts(specification, &run, self.budget)? {
             return Err(replay::disagreement(&specification.model));
         }
         self.fail(&run, refusal(&run, name))
@@ -146,28 +164,6 @@ pub(crate) fn refusal(run: &Run, name: &str) -> String {
         Some(Seen::Action(label, text)) if label.input => format!("{name} has no input {text} here"),
         Some(Seen::Action(_, text)) => format!("{name} cannot end this trace with {text}"),
         _ => format!("{name} cannot fall silent at the end of this trace: it still has something to do"),
-    }
-}
-
-/// The run, if the exact specification refuses it too.
-fn confirm(run: Run, mut specification: impl Specification) -> Result<Option<Run>> {
-    let mut labels = Labels::default();
-    let mut follow = || {
-        let mut set = specification.start(&mut labels)?;
-        for seen in run.trace() {
-            let label = match seen {
-                Seen::Action(label, text) => labels.number(label.clone(), || text.clone()),
-                _ => QUIET,
-            };
-            let Some(next) = specification.after(set, label, &mut labels)? else { return Ok(true) };
-            set = next;
-        }
-        Ok(false)
-    };
-    let refused: Result<bool> = follow();
-    match refused {
-        Err(stop) if !matches!(*stop, Stop::Overflow(_)) => Err(stop),
-        refused => Ok(refused.unwrap_or(false).then_some(run)),
     }
 }
 

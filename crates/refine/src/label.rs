@@ -18,6 +18,7 @@ pub(crate) struct Label {
     pub input: bool,
 }
 
+#[derive(Clone)]
 pub(crate) struct Labels {
     list: Vec<(Label, String)>,
     numbers: HashMap<Label, LabelId>,

@@ -18,13 +18,22 @@ pub(crate) struct Lazy<'a> {
     sets: Sets,
     /// For each output: its channel, and the hidden groups that can lead up to it.
     cones: HashMap<LabelId, Option<(usize, Rc<Bits>)>>,
+    /// Whether hidden steps are also taken before an input that would disable them.
+    foresight: bool,
     seen: Seen,
     budget: &'a Budget,
 }
 
 impl<'a> Lazy<'a> {
-    pub fn new(system: System<'a>, budget: &'a Budget) -> Lazy<'a> {
-        Lazy { system, sets: Sets::default(), cones: HashMap::new(), seen: Seen::default(), budget }
+    pub fn new(system: System<'a>, foresight: bool, budget: &'a Budget) -> Lazy<'a> {
+        Lazy {
+            system,
+            sets: Sets::default(),
+            cones: HashMap::new(),
+            foresight,
+            seen: Seen::default(),
+            budget,
+        }
     }
 
     fn is_new(&mut self, state: State) -> Result<bool> {
@@ -58,6 +67,32 @@ impl<'a> Lazy<'a> {
         Ok(found)
     }
 
+    fn hidden(&mut self, state: State, labels: &mut Labels, into: &mut Vec<State>) -> Result<()> {
+        let steps = self.system.steps(state, labels)?;
+        into.extend(
+            self.system.list()[steps].iter().filter(|step| step.label == HIDDEN).map(|step| step.target),
+        );
+        Ok(())
+    }
+
+    /// The states after an input at any point of the hidden steps from `state`, without those that the
+    /// same steps lead to when the input comes first.
+    fn input(&mut self, state: State, label: LabelId, labels: &mut Labels) -> Result<Vec<State>> {
+        let (mut pending, mut found, mut later) = (vec![state], Vec::new(), Vec::new());
+        while let Some(state) = pending.pop() {
+            if self.is_new(state)? {
+                self.system.receive(state, label, labels, &mut found)?;
+                self.hidden(state, labels, &mut pending)?;
+            }
+        }
+        found.retain(|&state| state != OVERFLOW);
+        found.iter().try_for_each(|&state| self.hidden(state, labels, &mut later))?;
+        later.sort_unstable();
+        let first = found.first().copied();
+        found.retain(|&state| Some(state) == first || later.binary_search(&state).is_err());
+        Ok(found)
+    }
+
     /// One quiescent state that hidden steps lead to. A state that offers an output is given up.
     fn rest(&mut self, mut pending: Vec<State>, labels: &mut Labels) -> Result<Vec<State>> {
         while let Some(state) = pending.pop() {
@@ -77,6 +112,8 @@ impl<'a> Lazy<'a> {
 }
 
 impl Specification for Lazy<'_> {
+    const TECHNIQUE: Option<&'static str> = Some("lazy specification");
+
     fn start(&mut self, _: &mut Labels) -> Result<Set> {
         Ok(self.sets.of_states(&mut self.system.initial()?)?.expect("a system has an initial state"))
     }
@@ -87,14 +124,15 @@ impl Specification for Lazy<'_> {
             Err(entry) => entry,
         };
         let (states, mut found) = (self.sets.members(set).to_vec(), Vec::new());
-        self.seen.clear();
-        self.seen.shrink_to(256);
-        if label == QUIET {
-            found = self.rest(states, labels)?;
-        } else if labels.get(label).input {
-            states.iter().try_for_each(|&state| self.system.receive(state, label, labels, &mut found))?;
-        } else {
-            found = self.output(states, label, labels)?;
+        for state in states {
+            self.seen.clear();
+            self.seen.shrink_to(256);
+            match (label, labels.get(label).input) {
+                (QUIET, _) => found.extend(self.rest(vec![state], labels)?),
+                (_, false) => found.extend(self.output(vec![state], label, labels)?),
+                (_, true) if self.foresight => found.extend(self.input(state, label, labels)?),
+                (_, true) => self.system.receive(state, label, labels, &mut found)?,
+            }
         }
         found.retain(|&state| state != OVERFLOW);
         let answer = self.sets.of_states(&mut found)?;

@@ -4,15 +4,20 @@
 //! verdict is exact for the inputs of that environment. A full queue makes it inconclusive. Every
 //! counterexample has been replayed on the engine's plain semantics.
 
+mod aldebaran;
 mod automaton;
+mod explicit;
 mod inclusion;
 mod label;
 mod lazy;
 mod limits;
+pub mod monitor;
 mod outcome;
 mod pairs;
 mod proof;
+mod property;
 mod reduction;
+mod relation;
 mod replay;
 mod selfsim;
 mod shortest;
@@ -21,11 +26,14 @@ mod subject;
 mod system;
 
 use wireproof_base::Diagnostics;
-use wireproof_lang::Document;
+use wireproof_lang::{DefinitionKind, Document};
 
+pub use aldebaran::Graph;
+pub use explicit::{Side, refines_explicit, unroll};
 pub use limits::{Semantics, Settings};
 pub use outcome::{Event, EventKind, Outcome, Stats};
-pub use selfsim::{Chain, selfsim};
+pub use relation::simulates;
+pub use selfsim::{Chain, JOINED, selfsim, selfsim_property};
 
 use automaton::Automaton;
 use inclusion::{Inclusion, conclude};
@@ -41,6 +49,23 @@ pub fn refines(
 ) -> Result<Outcome, Diagnostics> {
     let sides = [(implementation, implementation), (specification, specification)];
     compare(document, sides, settings, &Budget::new(settings))
+}
+
+/// Checks that no trace of `automaton` trips any of the observers. One that is named without arguments,
+/// and has one parameter, is given the number of ports.
+pub fn satisfies(
+    document: &Document,
+    automaton: &str,
+    observers: &[String],
+    settings: &Settings,
+) -> Result<Outcome, Diagnostics> {
+    property::holds(document, (automaton, automaton), observers, settings, &Budget::new(settings))
+}
+
+/// The names of a document's observers, in order.
+pub fn observers(document: &Document) -> Vec<String> {
+    let definitions = document.definitions().into_iter();
+    definitions.filter(|one| one.kind == DefinitionKind::Observer).map(|one| one.name).collect()
 }
 
 /// Each side is given as the model writes it, and as the user is told of it.

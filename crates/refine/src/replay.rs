@@ -10,6 +10,7 @@ use crate::automaton::{Automaton, OPTIONAL_TASK, visible_channel};
 use crate::label::spell;
 use crate::limits::{Budget, Result, Stop};
 use crate::outcome::{Event, EventKind};
+use crate::selfsim::JOINED;
 use crate::shortest::{Run, Seen};
 
 impl Seen {
@@ -155,6 +156,7 @@ pub(crate) fn perform(automaton: &Automaton, run: &Run) -> Result<Vec<Event>> {
             (_, Some(_)) => {}
             (_, None) => return Err(disagreement(model)),
         }
+        event.text = event.text.replace(&format!("{JOINED}."), "");
         events.push(event);
         state = next;
     }

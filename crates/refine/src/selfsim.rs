@@ -1,5 +1,6 @@
 //! Self-similarity: devices joined by links behave like one device with all their free ports.
 
+use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use wireproof_base::{Diagnostic, Diagnostics, Verdict};
@@ -8,6 +9,7 @@ use wireproof_lang::Document;
 use crate::automaton::visible_channel;
 use crate::limits::{Budget, Semantics, Settings, refusal};
 use crate::outcome::Outcome;
+use crate::property;
 use crate::subject::definition;
 
 /// The automaton that carries one direction of a link, if a model declares it. It has `put` and `get`.
@@ -15,7 +17,7 @@ const LINK: &str = "Link";
 /// The capacity of the link otherwise.
 const LINK_CAPACITY: usize = 8;
 /// The name of the composition.
-pub(crate) const JOINED: &str = "Joined_";
+pub const JOINED: &str = "Joined_";
 const MAX_PORTS: u32 = 1024;
 const MAX_DEVICES: usize = 16;
 
@@ -41,11 +43,15 @@ impl Chain {
         self.ports.iter().sum::<u32>() + 2 - 2 * self.ports.len() as u32
     }
 
-    pub(crate) fn device(&self, ports: u32) -> String {
+    fn sizes(&self) -> BTreeSet<u32> {
+        self.ports.iter().copied().collect()
+    }
+
+    fn device(&self, ports: u32) -> String {
         format!("{}({ports})", self.automaton)
     }
 
-    pub(crate) fn describe(&self) -> String {
+    fn describe(&self) -> String {
         let devices: Vec<String> = self.ports.iter().map(|&ports| self.device(ports)).collect();
         devices.join(" linked to ")
     }
@@ -115,7 +121,7 @@ impl Chain {
     }
 
     /// The document with the composition [`JOINED`] added. Its ports are the free ones, in order.
-    pub(crate) fn compose(&self, document: &Document) -> Result<Document, Diagnostics> {
+    pub fn compose(&self, document: &Document) -> Result<Document, Diagnostics> {
         self.check(document)?;
         let link = self.link_automaton(document)?;
         let (mut parts, mut hidden, mut numbered) = (String::new(), Vec::new(), 0);
@@ -164,22 +170,43 @@ pub fn selfsim(
     let names = [(JOINED, &*chain.describe()), (&*whole, &*whole)];
     let mut outcome = crate::compare(&composed, names, settings, &Budget::new(settings))?;
     if outcome.verdict == Verdict::Pass && model == chain.automaton {
-        outcome.remarks = advice(chain, settings);
+        outcome.remarks = advice(chain, &format!("every trace property of {whole}"), settings);
     }
     Ok(outcome)
 }
 
+/// Checks that the conjunction of some observers holds of each device, and of the chain.
+pub fn selfsim_property(
+    document: &Document,
+    chain: &Chain,
+    observers: &[String],
+    settings: &Settings,
+) -> Result<Vec<Outcome>, Diagnostics> {
+    let (composed, budget) = (chain.compose(document)?, Budget::new(settings));
+    let devices = chain.sizes().into_iter().map(|ports| (chain.device(ports), chain.device(ports)));
+    let mut outcomes = devices
+        .chain([(JOINED.to_owned(), chain.describe())])
+        .map(|(text, shown)| property::holds(&composed, (&text, &shown), observers, settings, &budget))
+        .collect::<Result<Vec<_>, _>>()?;
+    let (whole, parts) = outcomes.split_last_mut().expect("the chain is among them");
+    match (Verdict::overall(parts.iter().map(|part| part.verdict)), whole.verdict) {
+        (Verdict::Pass, Verdict::Pass) => whole.remarks.extend(advice(chain, "the property", settings)),
+        (Verdict::Pass, Verdict::Fail) => whole.remarks.push(
+            "The property holds of the parts only. It is not self-similar: testing one device does not show it of a network."
+                .to_owned(),
+        ),
+        _ => {}
+    }
+    Ok(outcomes)
+}
+
 /// What a pass means for a tester: Theorem 4.1 of the paper, with the premises that it needs.
-fn advice(chain: &Chain, settings: &Settings) -> Vec<String> {
-    let (name, whole) = (&chain.automaton, chain.device(chain.free_ports()));
-    let mut sizes = chain.ports.clone();
-    sizes.sort_unstable();
-    sizes.dedup();
-    let sizes = sizes.iter().map(u32::to_string).collect::<Vec<_>>().join(" and one with ");
+fn advice(chain: &Chain, kept: &str, settings: &Settings) -> Vec<String> {
+    let sizes = chain.sizes().iter().map(u32::to_string).collect::<Vec<_>>().join(" ports and one with ");
     let mut advice = vec![
         format!(
-            "Test one device with {sizes} ports against {name}. If it conforms, such devices linked as here \
-             conform to {whole}, and have every trace property that is shown of {whole}."
+            "Test one device with {sizes} ports against {}. If it conforms, such devices linked as here have {kept}.",
+            chain.automaton
         ),
         "Test every port as a link too, with the traffic of many sources behind it.".to_owned(),
         "A larger tree is covered only if this check passes for each size met as it is put together. \

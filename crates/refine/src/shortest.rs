@@ -1,4 +1,5 @@
-//! The search by length of trace, without reductions. The first counterexample that it finds is a shortest.
+//! The search by length of trace. The first counterexample that it finds is a shortest, provided that the
+//! system's stubborn sets, if it has any, hold only hidden steps.
 
 use crate::label::{HIDDEN, Label, LabelId, Labels, QUIET};
 use crate::limits::{Budget, Result, Semantics, Stop};
@@ -24,6 +25,14 @@ pub(crate) enum Seen {
 }
 
 impl Seen {
+    pub fn number(&self, labels: &mut Labels) -> LabelId {
+        match self {
+            Seen::Nothing => HIDDEN,
+            Seen::Quiet => QUIET,
+            Seen::Action(label, text) => labels.number(label.clone(), || text.clone()),
+        }
+    }
+
     pub fn of(label: LabelId, labels: &Labels) -> Seen {
         match label {
             HIDDEN => Seen::Nothing,
@@ -38,6 +47,18 @@ impl Run {
         let start = system.values(start);
         let steps = steps.iter().map(|step| (Seen::of(step.label, labels), system.values(step.target)));
         Run { start, steps: steps.collect() }
+    }
+
+    /// Whether a specification that has not been used yet refuses its trace.
+    pub fn is_refused_by(&self, specification: &mut impl Specification) -> Result<bool> {
+        let mut labels = Labels::default();
+        let mut set = specification.start(&mut labels)?;
+        for seen in self.trace() {
+            let label = seen.number(&mut labels);
+            let Some(next) = specification.after(set, label, &mut labels)? else { return Ok(true) };
+            set = next;
+        }
+        Ok(false)
     }
 
     pub fn trace(&self) -> impl Iterator<Item = &Seen> {
@@ -106,7 +127,7 @@ impl<'b, T: Transitions, S: Specification> Shortest<'b, T, S> {
             level.clear();
             crossings
                 .into_iter()
-                .try_for_each(|[state, set, from]| self.add(state, set, from, &mut level))?;
+                .try_for_each(|[state, set, from]| self.add(state, set, from, &mut level).map(drop))?;
             if level.is_empty() {
                 break;
             }
@@ -114,12 +135,14 @@ impl<'b, T: Transitions, S: Specification> Shortest<'b, T, S> {
         self.overflow.take().map_or(Ok(None), Err)
     }
 
-    fn add(&mut self, state: State, set: u32, from: Pair, level: &mut Vec<Pair>) -> Result<()> {
-        if let (pair, true) = self.pairs.insert([state, set, 0], &self.specification)? {
+    /// Gives the pair, or one that covers it. Pairs are visited in the order of their numbers.
+    fn add(&mut self, state: State, set: u32, from: Pair, level: &mut Vec<Pair>) -> Result<Pair> {
+        let (pair, new) = self.pairs.insert([state, set, 0], &self.specification)?;
+        if new {
             self.pairs.set_word(pair, from);
             level.push(pair);
         }
-        Ok(())
+        Ok(pair)
     }
 
     /// Follows the steps of a pair, and gives one that the specification refuses.
@@ -136,7 +159,19 @@ impl<'b, T: Transitions, S: Specification> Shortest<'b, T, S> {
         }
         self.visited += 1;
         let (state, set) = self.pairs.get(pair);
-        for index in self.system.steps(state, &mut self.labels)? {
+        let (mut steps, complete) = self.system.enough_steps(state, &mut self.labels)?;
+        if !complete {
+            // They are all hidden. Unless one leads to a pair still to be visited, they may only go round a cycle.
+            let mut onward = false;
+            for index in steps {
+                let target = self.system.list()[index].target;
+                onward |= target != OVERFLOW && self.add(target, set, pair, level)? > pair;
+                self.overflow =
+                    self.overflow.take().or_else(|| (target == OVERFLOW).then(|| self.system.overflow()));
+            }
+            steps = if onward { 0..0 } else { self.system.steps(state, &mut self.labels)? };
+        }
+        for index in steps {
             let step = self.system.list()[index];
             if step.target == OVERFLOW {
                 self.overflow = self.overflow.take().or_else(|| Some(self.system.overflow()));

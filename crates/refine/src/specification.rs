@@ -14,6 +14,8 @@ pub(crate) type Set = u32;
 pub(crate) trait Specification {
     /// Whether [`Specification::includes`] is worth asking.
     const COMPARABLE: bool = false;
+    /// What the user is told of it.
+    const TECHNIQUE: Option<&'static str> = None;
 
     fn start(&mut self, labels: &mut Labels) -> Result<Set>;
     /// The set after a visible label, or `None` if the specification does not allow it.
@@ -157,6 +159,7 @@ impl<'b, T: Transitions> Subsets<'b, T> {
 
 impl<T: Transitions> Specification for Subsets<'_, T> {
     const COMPARABLE: bool = true;
+    const TECHNIQUE: Option<&'static str> = Some("antichains");
 
     fn start(&mut self, labels: &mut Labels) -> Result<Set> {
         let initial = self.system.initial()?;

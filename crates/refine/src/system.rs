@@ -27,6 +27,10 @@ pub(crate) trait Transitions {
     fn initial(&mut self) -> Result<Vec<State>>;
     /// Where all the steps of `state` lie in [`Transitions::list`].
     fn steps(&mut self, state: State, labels: &mut Labels) -> Result<Range<usize>>;
+    /// The steps of a stubborn set of `state`, and whether they are all of its steps.
+    fn enough_steps(&mut self, state: State, labels: &mut Labels) -> Result<(Range<usize>, bool)> {
+        Ok((self.steps(state, labels)?, true))
+    }
     fn list(&self) -> &[Step];
     /// Appends the states after an input.
     fn receive(
@@ -233,27 +237,6 @@ impl<'a> System<'a> {
         Ok(start as u32)
     }
 
-    /// The steps of a stubborn set of `state`, and whether they are all of its steps.
-    pub fn enough_steps(&mut self, state: State, labels: &mut Labels) -> Result<(Range<usize>, bool)> {
-        let Some(stubborn) = self.stubborn else { return Ok((self.steps(state, labels)?, true)) };
-        let [mut all, mut enough] = self.states.payload(state);
-        if enough == 0 {
-            self.list_moves(state)?;
-            let (mut enabled, mut scratch) =
-                (std::mem::take(&mut self.enabled), std::mem::take(&mut self.scratch));
-            enabled.clear();
-            enabled.extend(
-                self.moves.list().iter().map(|&of| self.starter(of)).map(|role| (role.group, role.due)),
-            );
-            let chosen = stubborn.choose(self.stepper.state(), &enabled, &mut scratch);
-            enough = self.record(state, chosen, labels)?;
-            all = if chosen.is_none() { enough } else { all };
-            (self.enabled, self.scratch) = (enabled, scratch);
-            self.states.set_payload(state, [all, enough]);
-        }
-        Ok((self.run_at(enough), enough == all))
-    }
-
     /// Appends the states after the hidden steps of these groups. They are not remembered.
     pub fn hidden_steps(&mut self, state: State, among: &Bits, into: &mut Vec<State>) -> Result<()> {
         self.load(state);
@@ -311,6 +294,26 @@ impl Transitions for System<'_> {
             self.states.set_payload(state, [all, enough]);
         }
         Ok(self.run_at(all))
+    }
+
+    fn enough_steps(&mut self, state: State, labels: &mut Labels) -> Result<(Range<usize>, bool)> {
+        let Some(stubborn) = self.stubborn else { return Ok((self.steps(state, labels)?, true)) };
+        let [mut all, mut enough] = self.states.payload(state);
+        if enough == 0 {
+            self.list_moves(state)?;
+            let (mut enabled, mut scratch) =
+                (std::mem::take(&mut self.enabled), std::mem::take(&mut self.scratch));
+            enabled.clear();
+            enabled.extend(
+                self.moves.list().iter().map(|&of| self.starter(of)).map(|role| (role.group, role.due)),
+            );
+            let chosen = stubborn.choose(self.stepper.state(), &enabled, &mut scratch);
+            enough = self.record(state, chosen, labels)?;
+            all = if chosen.is_none() { enough } else { all };
+            (self.enabled, self.scratch) = (enabled, scratch);
+            self.states.set_payload(state, [all, enough]);
+        }
+        Ok((self.run_at(enough), enough == all))
     }
 
     #[inline]

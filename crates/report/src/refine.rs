@@ -111,7 +111,7 @@ impl Answer {
                 kind => format!("{kind:<6} {}", step.text),
             });
         }
-        self.message.iter().for_each(|message| detail(message));
+        self.message.iter().flat_map(|message| message.lines()).for_each(detail);
         if self.verdict == Verdict::Pass && !self.bounds.is_empty() {
             detail(&format!("bounds: {}", self.bounds.join(", ")));
         }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use wireproof_base::Verdict;
-use wireproof_judge::{Coverage, Settings, Specification, judge_capture};
+use wireproof_judge::{Coverage, Settings, Specification, judge_capture, observers};
 use wireproof_lang::Document;
 use wireproof_report::run;
 use wireproof_suite::run::batch::Job;
@@ -51,8 +51,40 @@ pub fn judge(
         values.extend(defines.iter().filter(|(name, _)| declared.contains_key(name)).cloned());
     }
     let document = document.with_defines(&values)?;
-    let _ = captures;
+    if observers::is_relay(&document) {
+        return judge_relay(request, &document, captures);
+    }
     judge_subjects(request, &document, path.parent())
+}
+
+fn judge_relay(
+    request: &JudgeRequest,
+    document: &Document,
+    captures: &[(PathBuf, Mac)],
+) -> anyhow::Result<Judgement> {
+    let port = |(path, host): &(PathBuf, Mac)| observers::Port {
+        path: path.clone(),
+        name: path.display().to_string(),
+        hosts: vec![*host],
+        offset: 0,
+    };
+    let settings = observers::Settings { from_boot: request.from_boot, ..observers::Settings::default() };
+    let judged = observers::judge(document, &captures.iter().map(port).collect::<Vec<_>>(), &settings)?;
+    let coverage = judged.coverage.into_iter().map(|clause| run::Coverage {
+        model: request.model.clone(),
+        reference: clause.reference,
+        text: clause.text,
+        level: clause.level,
+        exercised: clause.exercised,
+        violated: clause.violated,
+    });
+    let reasons = Vec::from_iter(judged.reason);
+    Ok(Judgement {
+        verdict: judged.verdict,
+        findings: judged.findings,
+        reasons,
+        coverage: coverage.collect(),
+    })
 }
 
 fn judge_subjects(

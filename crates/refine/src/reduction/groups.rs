@@ -3,7 +3,7 @@
 use wireproof_lang::model::{ChannelKind, Direction, Edge, Expr, LocationKind, Model, Range, Root};
 
 use super::Bits;
-use super::access::{Access, Cells, Frame, PEEK, READ, WRITE, Walker};
+use super::access::{Access, CHANGE, Cells, Frame, PEEK, READ, WRITE, Walker};
 
 /// The most copies made of one edge.
 const MAX_COPIES: u64 = 512;
@@ -116,6 +116,13 @@ impl Groups {
             }
         }
         Groups { list, decisive, cells }
+    }
+
+    /// The name of a global variable that some edge can change.
+    pub fn changed_global<'m>(&self, model: &'m Model) -> Option<&'m str> {
+        let changes = |slot| self.list.iter().any(|group| group.whole.of(slot) & CHANGE != 0);
+        let mut globals = model.variables.iter().filter(|variable| variable.owner.is_none());
+        globals.find(|one| (one.slot..one.slot + one.ty.size()).any(changes)).map(|one| &*one.name)
     }
 
     /// The hidden groups that can lead up to this output.

@@ -41,11 +41,12 @@ pub(crate) struct Scratch {
 
 impl Stubborn {
     /// `is_input` tells the processes of the environment. The state starts with `processes` locations.
+    /// Without a specification no output is moved, so that every trace is kept as it is.
     pub fn new(
         own: &Groups,
         processes: usize,
         is_input: impl Fn(usize) -> bool,
-        specification: &Groups,
+        specification: Option<&Groups>,
     ) -> Option<Stubborn> {
         let senders = |test: &dyn Fn(&Group) -> bool| {
             Bits::of(own.list.len(), |index| !own.list[index].receives && test(&own.list[index]))
@@ -54,7 +55,7 @@ impl Stubborn {
             let ordered = match group.visible {
                 false => Some(Vec::new()),
                 true if is_input(group.process) || group.receives => None,
-                true => ordered_after(group, specification),
+                true => specification.and_then(|specification| ordered_after(group, specification)),
             };
             let rivals = ordered.map(|ordered| {
                 senders(&|other| {
