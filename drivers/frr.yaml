@@ -22,6 +22,7 @@ files:
   /run/frr/: ""
   vtysh.conf: ""
   # Applied line by line to running daemons, so what sets a protocol going comes last.
+  # On a reload, an interface whose settings are as before is left out.
   frr.conf: |
     {% set id = Router.ID or interfaces | map(attribute='address') | select | first %}
     {% set ospf = interfaces | selectattr('OSPF.Enabled') | list %}
@@ -33,7 +34,7 @@ files:
      area {{ area }} stub
     {% endfor %}
     {% endif %}
-    {% for port in ospf %}
+    {% for port in ospf if not before or port.OSPF != (before.interfaces | selectattr('name', 'eq', port.name) | first).OSPF %}
     interface {{ port.name }}
      ip ospf network {{ port.OSPF.Network.Type }}
      ip ospf hello-interval {{ port.OSPF.HelloInterval | seconds }}
@@ -96,7 +97,51 @@ daemons:
     ready: *ready
 
 configure:
-  - [&vtysh "{{ ['vtysh', '--vty_socket', dir, '--config_dir', dir] }}", --inputfile, frr.conf]
+  - &apply [&vtysh "{{ ['vtysh', '--vty_socket', dir, '--config_dir', dir] }}", --inputfile, frr.conf]
+
+reload:
+  # First takes back whatever the new lines would not replace.
+  - command: [*vtysh, --inputfile, /dev/stdin]
+    input: |
+      {% for old, new in before.interfaces | zip(interfaces) if old.OSPF.Enabled and old.OSPF != new.OSPF %}
+      interface {{ old.name }}
+      {% if not new.OSPF.Enabled or new.OSPF.Area != old.OSPF.Area %}
+       no ip ospf area
+      {% endif %}
+      {% if old.OSPF.Passive and not (new.OSPF.Enabled and new.OSPF.Passive) %}
+       no ip ospf passive
+      {% endif %}
+      {% if old.OSPF.AuType != 'none' %}
+       no ip ospf authentication
+       no ip ospf {{ 'authentication-key' if old.OSPF.AuType == 'simple' else 'message-digest-key ' ~ old.OSPF.KeyID }}
+      {% endif %}
+      {% if old.OSPF.StubArea and not new.OSPF.StubArea %}
+      router ospf
+       no area {{ old.OSPF.Area }} stub
+      {% endif %}
+      {% endfor %}
+      {% if before.BGP.AS and before.BGP.AS != BGP.AS %}
+      no router bgp {{ before.BGP.AS }}
+      {% elif before.BGP.AS %}
+      router bgp {{ BGP.AS }}
+      {% for prefix in (before.BGP.Networks or []) | words if prefix not in (BGP.Networks or []) | words %}
+       no network {{ prefix }}
+      {% endfor %}
+      {% for high in range(512) if high * 256 < before.BGP.HostRoutes | number %}
+      {% for low in range(256) if BGP.HostRoutes | number <= high * 256 + low < before.BGP.HostRoutes | number %}
+       no network 198.{{ 18 + high // 256 }}.{{ high % 256 }}.{{ low }}/32
+      {% endfor %}
+      {% endfor %}
+      {% for old, new in before.interfaces | zip(interfaces) if old.BGP.PeerAS %}
+      {% set peer = old.BGP.PeerAddress or old.peer.address %}
+      {% if not new.BGP.PeerAS or peer != (new.BGP.PeerAddress or new.peer.address) %}
+       no neighbor {{ peer }}
+      {% endif %}
+      {% endfor %}
+      {% endif %}
+  - *apply
+  - command: [*vtysh, -c, clear ip ospf process]
+    when: Router.ID != before.Router.ID and interfaces | selectattr('OSPF.Enabled') | list
 
 state:
   ospf-neighbors:

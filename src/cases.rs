@@ -75,10 +75,10 @@ pub fn catalog() -> Catalog {
     Catalog::new(Builtins { suites: files(&builtin::SUITES), drivers: files(&builtin::DRIVERS) })
 }
 
-/// The values of `-D`. One in brackets is a list.
+/// The values of `-D`. One in brackets is a list, and one in braces a map.
 pub fn defines(options: &Options) -> Vec<(String, Value)> {
     let value = |text: &String| {
-        let list = text.starts_with('[').then(|| yaml::parse(text, None).ok()?.pop()).flatten();
+        let list = text.starts_with(['[', '{']).then(|| yaml::parse(text, None).ok()?.pop()).flatten();
         list.unwrap_or_else(|| Value::new(text))
     };
     options.defines.iter().map(|(name, text)| (name.clone(), value(text))).collect()

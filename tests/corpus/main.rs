@@ -6,5 +6,6 @@ mod check;
 mod differential;
 mod language;
 mod refine;
+mod routers;
 #[path = "../cli/support.rs"]
 mod support;

@@ -143,7 +143,9 @@ impl Document {
                     .into_iter()
                     .find(|word| word.eq_ignore_ascii_case(value))
                     .unwrap_or(value);
-                let text = format!("{name}={value}");
+                // A dotted quad stands for its 32 bits.
+                let quad = value.parse().map(|quad: std::net::Ipv4Addr| quad.to_bits().cast_signed());
+                let text = quad.map_or(format!("{name}={value}"), |bits| format!("{name}={bits}"));
                 let whole = Fragment::whole(document.sources.add("-D", &*text), &text);
                 let mut parser = Parser::new(whole.slice(name.len() + 1..text.len()))?;
                 let value = parser.expression()?;

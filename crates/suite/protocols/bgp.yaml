@@ -8,4 +8,4 @@ settings:
   BGP.HoldTime: {type: time, default: 90s, about: "The hold time to propose. Keepalives go at a third of it"}
   BGP.ConnectRetryTime: {type: time, default: 120s, about: The time between attempts to connect}
   BGP.Networks: {type: any, about: "A prefix to originate, or a list of them"}
-  BGP.HostRoutes: {type: integer, default: 0, about: "How many addresses of 198.18.0.0/15 to originate too, each as a route"}
+  BGP.HostRoutes: {type: integer, default: 0, at-most: 131072, about: "How many addresses of 198.18.0.0/15 to originate too, each as a route"}

@@ -10,7 +10,7 @@ settings:
   OSPF.HelloInterval: {type: time, default: 10s, about: The time between Hello packets}
   OSPF.RouterDeadInterval: {type: time, default: 40s, about: The silence after which a neighbour is down}
   OSPF.RxmtInterval: {type: time, default: 5s, about: The time between retransmissions}
-  OSPF.Priority: {type: integer, default: 1, about: The priority in the election; 0 is never elected}
+  OSPF.Priority: {type: integer, default: 1, at-most: 255, about: The priority in the election; 0 is never elected}
   OSPF.Cost: {type: integer, default: 10, about: The cost of sending a packet on the interface}
   OSPF.AuType: {words: [none, simple, md5], default: none, about: The kind of authentication}
   OSPF.Key: {type: text, about: "The password, of up to 8 characters, or the MD5 key, of up to 16"}

@@ -27,27 +27,41 @@ pub fn decode(layouts: &Layouts, bytes: &[u8]) -> Value {
     Value::map(fields)
 }
 
+/// What a frame is built from.
+#[derive(Clone)]
+pub(crate) struct Recipe {
+    pub layers: Vec<wireproof_wire::LayerId>,
+    pub given: Vec<(wireproof_wire::FieldId, wireproof_wire::Value)>,
+}
+
+impl Recipe {
+    pub fn read(layouts: &Layouts, fields: &Value) -> Parsed<Recipe> {
+        let (mut layers, mut given) = (Vec::new(), Vec::new());
+        for entry in fields.entries() {
+            if let Ok(layer) = layouts.resolve_layer(&entry.key) {
+                layers.extend(entry.value.boolean()?.then_some(layer));
+                continue;
+            }
+            let id = resolve(layouts, entry)?;
+            let field = layouts.field(id);
+            let value = match &entry.value.data {
+                Data::List(items) => wireproof_wire::Value::List(
+                    items.iter().map(|one| item(field, one)).collect::<Parsed<_>>()?,
+                ),
+                _ if field.repeated => {
+                    field.parse(entry.value.text()).map_err(|cause| entry.value.error(cause))?
+                }
+                _ => item(field, &entry.value)?,
+            };
+            given.push((id, value));
+        }
+        Ok(Recipe { layers, given })
+    }
+}
+
 /// Builds a frame. A layer given as `true` is there even if none of its fields is.
 pub fn build(layouts: &Layouts, fields: &Value) -> Parsed<Vec<u8>> {
-    let (mut layers, mut given) = (Vec::new(), Vec::new());
-    for entry in fields.entries() {
-        if let Ok(layer) = layouts.resolve_layer(&entry.key) {
-            layers.extend(entry.value.boolean()?.then_some(layer));
-            continue;
-        }
-        let id = resolve(layouts, entry)?;
-        let field = layouts.field(id);
-        let value = match &entry.value.data {
-            Data::List(items) => {
-                wireproof_wire::Value::List(items.iter().map(|one| item(field, one)).collect::<Parsed<_>>()?)
-            }
-            _ if field.repeated => {
-                field.parse(entry.value.text()).map_err(|cause| entry.value.error(cause))?
-            }
-            _ => item(field, &entry.value)?,
-        };
-        given.push((id, value));
-    }
+    let Recipe { layers, given } = Recipe::read(layouts, fields)?;
     layouts.build_with(&layers, &given).map_err(|cause| fields.error(cause))
 }
 

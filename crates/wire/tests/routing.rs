@@ -69,6 +69,7 @@ fn wrong_values_go_on_the_wire_and_are_seen() {
         ("ospf.length=44 ospf.neighbors=1.1.1.1", "ospf.neighbors", "[]"),
         ("ospf.options=0xff ospf.external=0", "ospf.options", "253"),
         ("ospf.payload=ffffff00", "ospf.hello_interval", "-"),
+        ("ospf.payload=ff ospf.external=1 ospf.mask=0.0.0.0", "ospf.payload", "ff"),
         ("ospf.type=update ospf.lsa_body=00,01", "ospf.lsa_checksum_ok", "[1, 1]"),
         ("ospf.type=update ospf.lsa_body=00,01 ospf.lsa_checksum=7", "ospf.lsa_checksum_ok", "[0, 1]"),
         ("ospf.type=update ospf.lsa_count=9 ospf.lsa_length=0", "ospf.lsa_id", "[]"),

@@ -353,7 +353,11 @@ impl<'a> Parser<'a> {
     /// A value as the field's own text, or a constant of the model.
     fn bits(&mut self, layouts: &Layouts, reading: Reading) -> Parsed<u128> {
         let (text, span) = self.word(&[])?;
-        let constant = self.named_constant(text).and_then(|value| value.try_into().ok());
+        // A model's integers are signed, so the upper half of the IPv4 addresses is negative there.
+        let constant = self.named_constant(text).and_then(|value| match layouts.field(reading.field).kind {
+            Kind::Ipv4 => Some(value.cast_unsigned().into()),
+            _ => value.try_into().ok(),
+        });
         let parsed =
             layouts.field(reading.field).parse_item(text).map(|value| value.bits().unwrap_or_default());
         constant.map_or(parsed, Ok).map_err(|cause| Diagnostic::error(span, cause))

@@ -35,7 +35,7 @@ pub enum Shape {
     Pattern,
     /// A pattern over packet fields.
     FramePattern,
-    /// A map of packet fields to their values.
+    /// A map of packet fields to their values, or a list of such maps in which later ones win.
     Frame,
     /// A list. One item may be written alone.
     List(&'static Shape),
@@ -127,6 +127,12 @@ impl Shape {
                 entries.iter().try_for_each(|entry| check_name(&entry.key, entry.span))?;
             }
             (Shape::Settings | Shape::Frame, Data::Map(_)) => {}
+            (Shape::Frame, Data::List(parts)) => {
+                parts.iter_mut().try_for_each(|part| self.try_conform(part, pending, problems))?;
+                if !pending {
+                    value.data = Data::Map(parts.iter().flat_map(Value::entries).cloned().collect());
+                }
+            }
             (Shape::List(_) | Shape::Map(_) | Shape::Settings | Shape::Steps, Data::Null) => {}
             (Shape::List(item), Data::List(items)) => {
                 items.iter_mut().for_each(|one| item.conform(one, pending, problems));
@@ -223,7 +229,8 @@ impl Shape {
             Shape::Boolean => json!({ "anyOf": [{ "type": "boolean" }, reference] }),
             Shape::Word(words) => json!({ "anyOf": [{ "enum": words }, reference] }),
             Shape::FramePattern => json!({ "type": ["object", "array", "string"] }),
-            Shape::Frame | Shape::Settings | Shape::Bindings => {
+            Shape::Frame => one_or_more(Shape::Settings.schema()),
+            Shape::Settings | Shape::Bindings => {
                 json!({ "type": ["object", "string", "null"] })
             }
             Shape::List(item) => one_or_more(item.schema()),

@@ -20,6 +20,7 @@ pub(crate) const SETTINGS: Key = Key::optional(
     Shape::Map(&Shape::Record(&[
         Key::optional("type", Shape::Word(TYPES), "What kind of value it takes"),
         Key::optional("words", Shape::List(&Shape::Text), "The only values that it takes"),
+        Key::optional("at-most", Shape::Integer, "The largest value of an integer"),
         Key::optional("default", Shape::Any, "The protocol's default"),
         Key::optional("about", Shape::Prose, "What it means"),
     ])),
@@ -144,6 +145,11 @@ impl Vocabulary {
         };
         let mut problems = Vec::new();
         shape.conform(&mut value, false, &mut problems);
+        if let (Ok(number), Ok(most)) = (value.integer(), definition["at-most"].integer())
+            && number > most
+        {
+            return Err(value.error(format!("`{name}` is at most {most}")));
+        }
         problems.pop().map_or(Ok((name.to_owned(), value)), Err)
     }
 

@@ -137,11 +137,16 @@ impl Run<'_> {
         if fields.entries().iter().any(|entry| overrides(&entry.key)) {
             self.world.permit_malformed()?;
         }
+        Ok(fields::build(layouts, &self.with_source(port, fields))?)
+    }
+
+    /// The fields, with the port's MAC address as the source if they name none.
+    pub fn with_source(&self, port: PortId, fields: &Value) -> Value {
         let mut fields = fields.clone();
         if !fields.entries().iter().any(|entry| entry.key.eq_ignore_ascii_case("eth.src")) {
             fields.set("eth.src", Value::new(self.world.identity(port).1));
         }
-        Ok(fields::build(self.instance.layouts(), &fields)?)
+        fields
     }
 
     pub fn set_link(&mut self, port: PortId, up: bool) -> Outcome {

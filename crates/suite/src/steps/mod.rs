@@ -4,6 +4,7 @@
 mod command;
 mod control;
 mod device;
+mod disturb;
 mod judge;
 mod listen;
 mod measure;
@@ -31,6 +32,8 @@ pub static KINDS: &[&Kind] = &[
     &send::REACT,
     &send::CANCEL,
     &ping::PING,
+    &disturb::SEND_MALFORMED,
+    &disturb::REPLAY,
     &listen::AWAIT,
     &listen::SILENCE,
     &listen::WAIT,

@@ -9,9 +9,9 @@ use crate::fields;
 use crate::run::{Filter, Outcome, Run, Task, Trigger};
 
 /// The most frames of one operation. Load is the business of the measuring steps.
-const MAX_COUNT: u64 = 100_000;
+pub(super) const MAX_COUNT: u64 = 100_000;
 
-const PORT: Key =
+pub(super) const PORT: Key =
     Key::optional("port", Shape::Port, "Where it is sent from; by default the tester's interface");
 const NAME: Key = Key::optional("name", Shape::Text, "A name for `cancel`");
 const FRAME: Key =
@@ -97,7 +97,7 @@ pub(super) static CANCEL: Kind = Kind {
     },
 };
 
-fn count(arguments: &Value, default: u64) -> Outcome<u64> {
+pub(super) fn count(arguments: &Value, default: u64) -> Outcome<u64> {
     match arguments.get("count").map_or(Ok(default), Value::integer)? {
         count @ 1..=MAX_COUNT => Ok(count),
         _ => Err(arguments["count"].error(format!("the count lies between 1 and {MAX_COUNT}")).into()),

@@ -2,6 +2,7 @@
 //!
 //! The types, lengths and prefixes are lists over all its messages. Any other field is that of the first
 //! message that has it. Segments are not reassembled: a message that is cut off gives what is there.
+//! A `payload` is written in place of all that follows the header.
 
 use super::Codec;
 use super::parts::{self, Given, Row, fitting, number, push};
@@ -228,8 +229,8 @@ impl Codec for Bgp {
         for (row, at) in given.iter().map(|&(field, _)| &FIELDS[field]) {
             if matches!(at, At::Capabilities) {
                 return Err("bgp.capabilities can only be read: give bgp.parameters".into());
-            } else if at.message().is_some_and(|kind| raw.is_some() || !kinds.contains(&kind)) {
-                return Err(format!("bgp.{} has no place with this bgp.type and payload", row.name));
+            } else if at.message().is_some_and(|kind| !kinds.contains(&kind)) {
+                return Err(format!("bgp.{} has no place with this bgp.type", row.name));
             }
         }
         let marker = named.bytes("marker").unwrap_or(&MARKER);

@@ -1,6 +1,7 @@
 //! OSPFv2 packets (RFC 2328 A.3), with their checksum and their keyed MD5 digest (D.4).
 //!
 //! A field reads as missing in a packet of a type that lacks it, and cannot be written into one.
+//! A `payload` is written in place of all that follows the header.
 
 use std::ops::Range;
 
@@ -195,6 +196,7 @@ impl Codec for Ospf {
         }
         for (row, at) in FIELDS {
             match (at, at.range(row, kind, signed).zip(given.number(row.name))) {
+                (At::Body(_) | At::Flag(..), _) if given.get("payload").is_some() => {}
                 (At::Flag(_, mask), Some((range, 0))) => packet[range.start] &= !mask,
                 (At::Flag(_, mask), Some((range, _))) => packet[range.start] |= mask,
                 (_, Some((range, value))) => put(&mut packet, range, value),
@@ -215,24 +217,23 @@ impl Codec for Ospf {
 
 /// Refuses a value that would not reach the wire.
 fn check_fields(given: &Given, kind: u8, signed: bool) -> Result<(), String> {
-    let raw = given.get("payload").is_some();
     let own = FIELDS.iter().map(|(row, at)| match at {
         At::Header(_) | At::Payload => (row.name, true),
         At::Crypto(_) | At::Digest | At::Key => (row.name, signed),
         At::Password => (row.name, !signed),
-        At::Body(_) | At::Flag(..) => (row.name, !raw && at.range(row, kind, signed).is_some()),
-        At::Neighbors => (row.name, !raw && kind == HELLO),
+        At::Body(_) | At::Flag(..) => (row.name, at.range(row, kind, signed).is_some()),
+        At::Neighbors => (row.name, kind == HELLO),
         At::ChecksumOk => (row.name, false),
     });
     let has = |column: &lsa::Column| {
-        !raw && column.row.name != "lsa_checksum_ok" && shape(kind).1.is_some_and(|form| column.is_in(form))
+        column.row.name != "lsa_checksum_ok" && shape(kind).1.is_some_and(|form| column.is_in(form))
     };
     let mut fields = own.chain(lsa::COLUMNS.iter().map(|column| (column.row.name, has(column))));
     match fields.find(|(name, fits)| !fits && given.get(name).is_some()) {
         Some((name, _)) if name.ends_with("_ok") => {
             Err(format!("ospf.{name} can only be read: give the checksum itself"))
         }
-        Some((name, _)) => Err(format!("ospf.{name} has no place with this ospf.type, autype and payload")),
+        Some((name, _)) => Err(format!("ospf.{name} has no place with this ospf.type and autype")),
         None => Ok(()),
     }
 }
