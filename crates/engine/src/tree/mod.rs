@@ -7,6 +7,7 @@ mod lower;
 mod memory;
 mod node;
 mod plan;
+mod propagate;
 mod rules;
 mod unroll;
 

@@ -219,7 +219,7 @@ impl<'e> Draft<'e> {
             guard,
             guard_given,
             port: sync.map(|sync| Port { channel: sync.channel, direction: sync.direction, arguments }),
-            update: self.update,
+            update: lowering.memory.propagated(&self.update),
             urgent,
             weakened: false,
             patient: false,

@@ -29,6 +29,8 @@ pub(super) struct Sorts {
 /// How a constant meets a holder.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Role {
+    /// It is one of the values of a choice or a subscript.
+    Possible,
     Identity,
     Stored,
     Compared,
@@ -79,8 +81,13 @@ impl Sorts {
                 .entry(sort)
                 .and_modify(|floor| *floor = value.saturating_sub(1).min(*floor))
                 .or_insert(value.saturating_sub(1));
+            // A sort that meets literals has values with meanings, such as truths, and 0 is one of them.
+            let compared = constants
+                .range((sort, Role::Compared, i32::MIN)..=(sort, Role::Compared, i32::MAX))
+                .next()
+                .is_some();
             let has = |role| constants.contains(&(sort, role, value));
-            if role == Role::Stored && has(Role::Identity) && !has(Role::Compared) {
+            if role == Role::Stored && has(Role::Identity) && !compared {
                 sorts.fillers.entry(sort).or_insert(value);
             }
         }
@@ -248,7 +255,7 @@ impl Inference<'_> {
         if range.count() > MAX_VALUES {
             self.partition.join(NUMBERS, holder);
         } else {
-            self.constants.extend(range.values().map(|value| (holder, Role::Identity, value)));
+            self.constants.extend(range.values().map(|value| (holder, Role::Possible, value)));
         }
     }
 
