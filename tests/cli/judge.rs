@@ -308,3 +308,26 @@ fn the_link_local_model_is_safe_until_the_network_is_slow() {
         .exits(0)
         .says("Probing -> Using");
 }
+
+#[test]
+fn joined_links_keep_a_duplicate_only_until_its_holders_hear_each_other() {
+    let check = |more: &[&str]| {
+        wireproof(
+            [&["check", "ipv4ll", "-D", "MAX_CONFLICTS=0", "-D", "RATE_LIMIT_INTERVAL=1"], more].concat(),
+        )
+    };
+    let duplicate = "(Host(0).in_use && Host(1).in_use)";
+    check(&["-D", "JOIN=true", "-q", &format!("joined && {duplicate} --> !{duplicate}")])
+        .exits(1)
+        .says("join");
+    check(&[
+        "-D",
+        "JOIN=true",
+        "-q",
+        "E<> Host(0).Conflict",
+        "-q",
+        &format!("Host(0).Conflict --> !{duplicate}"),
+    ])
+    .exits(0);
+    check(&["-D", "RESTARTS=true"]).exits(0);
+}

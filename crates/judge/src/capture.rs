@@ -2,15 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
-use std::{fmt, io};
+use std::time::Instant;
 
 use wireproof_base::{Diagnostic, Diagnostics, Finding, Level, Verdict};
 use wireproof_wire::capture::{Direction, Frame, Link, Reader, Recording, Reorder};
 use wireproof_wire::{FieldId, LayerId, Mac, Packet};
 
 use crate::binding::Rule;
-use crate::{Coverage, Event, Mark, Monitor, Specification, Start};
+use crate::outcome::Doubts;
+use crate::{Coverage, Error, Event, Mark, Monitor, Outcome, Settings, Specification, Start, Subject};
 
 const MAX_SUBJECTS: usize = 4096;
 /// How many frames before a subject's first are kept to explain it, when it is followed from boot.
@@ -19,67 +19,6 @@ const BACKLOG: usize = 64;
 const DISORDER: u64 = 1_000_000_000;
 /// How long before the first frame a subject may have booted, if nothing says when.
 const BOOT_LEAD: u64 = 600_000_000_000;
-
-#[derive(Clone, Debug)]
-pub struct Settings {
-    /// With none, every station that sends one of the model's outputs is judged.
-    pub subject: Option<Mac>,
-    pub from_boot: bool,
-    pub slack: Duration,
-    /// The direction in which the subject's frames were captured, where that is known. A frame in the other
-    /// direction is then an input, whatever its source address.
-    pub sent: Option<Direction>,
-    /// When [`judge_capture`] gives up.
-    pub deadline: Option<Instant>,
-}
-
-impl Default for Settings {
-    fn default() -> Settings {
-        Settings {
-            subject: None,
-            from_boot: false,
-            slack: Duration::from_millis(50),
-            sent: None,
-            deadline: None,
-        }
-    }
-}
-
-/// A station that was judged, and how many of its frames were outputs of the model.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Subject {
-    pub mac: Mac,
-    pub frames: u64,
-}
-
-#[derive(Clone, Debug)]
-pub struct Outcome {
-    pub verdict: Verdict,
-    /// In the order of their frames.
-    pub findings: Vec<Finding>,
-    /// Why the capture cannot earn a pass.
-    pub doubts: Vec<String>,
-    pub coverage: Coverage,
-    pub subjects: Vec<Subject>,
-    pub frames: u64,
-}
-
-#[derive(Debug)]
-pub enum Error {
-    Capture(io::Error),
-    Model(Diagnostics),
-}
-
-impl fmt::Display for Error {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Error::Capture(cause) => cause.fmt(f),
-            Error::Model(cause) => cause.fmt(f),
-        }
-    }
-}
-
-impl std::error::Error for Error {}
 
 /// A frame that matters to some subject.
 #[derive(Clone)]
@@ -119,27 +58,6 @@ pub struct Judge<'s> {
     judged: u64,
     end: u64,
     doubts: Doubts,
-}
-
-/// Why a capture cannot earn a pass.
-#[derive(Default)]
-struct Doubts {
-    reasons: BTreeSet<String>,
-    /// Frames are missing or misplaced. That can invent findings too, so it cannot earn a fail either.
-    blind: bool,
-}
-
-impl Doubts {
-    fn add(&mut self, reason: &str) {
-        if !self.reasons.contains(reason) {
-            self.reasons.insert(reason.to_owned());
-        }
-    }
-
-    fn add_blinding(&mut self, reason: &str) {
-        self.add(reason);
-        self.blind = true;
-    }
 }
 
 impl<'s> Judge<'s> {

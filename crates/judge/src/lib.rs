@@ -9,17 +9,20 @@ mod capture;
 mod coverage;
 mod event;
 mod explain;
+mod inert;
 mod monitor;
 mod numbering;
+mod outcome;
 mod search;
 mod specification;
 mod start;
 mod state;
 
-pub use capture::{Error, Judge, Outcome, Settings, Subject, judge_capture};
+pub use capture::{Judge, judge_capture};
 pub use coverage::{ClauseCoverage, Coverage, EdgeCoverage};
 pub use event::{Action, Datum, Event, Mark};
 pub use monitor::{Monitor, Start};
+pub use outcome::{Error, Outcome, Settings, Subject};
 pub use specification::Specification;
 
 pub mod observers;

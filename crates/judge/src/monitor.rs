@@ -4,13 +4,13 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use wireproof_base::{Diagnostic, Finding};
-use wireproof_engine::Stepper;
+use wireproof_engine::{Moves, Stepper};
 use wireproof_zone::{Bound, Zone};
 
 use crate::numbering::Table;
 use crate::search::{Goal, Search, Stuck, Timing};
 use crate::state::{Breach, Key, Manner, State};
-use crate::{Coverage, Event, Mark, Specification, explain};
+use crate::{Coverage, Event, Mark, Specification, explain, inert};
 
 /// How many inputs are gathered before the hypotheses are carried past them.
 const BATCH: usize = 16;
@@ -31,6 +31,7 @@ pub enum Start {
 pub struct Monitor<'s> {
     specification: &'s Specification,
     stepper: Stepper<'s>,
+    moves: Moves,
     timing: Timing,
     /// Cheapest first, and never empty.
     states: Vec<State>,
@@ -46,7 +47,14 @@ pub struct Monitor<'s> {
 impl Clone for Monitor<'_> {
     fn clone(&self) -> Self {
         let (states, inputs, doubts) = (self.states.clone(), self.inputs.clone(), self.doubts.clone());
-        Monitor { stepper: Stepper::new(&self.specification.program), states, inputs, doubts, ..*self }
+        Monitor {
+            stepper: Stepper::new(&self.specification.program),
+            moves: Moves::default(),
+            states,
+            inputs,
+            doubts,
+            ..*self
+        }
     }
 }
 
@@ -78,6 +86,7 @@ impl<'s> Monitor<'s> {
         let mut monitor = Monitor {
             specification,
             stepper: Stepper::new(&specification.program),
+            moves: Moves::default(),
             timing,
             states: vec![blank],
             running: false,
@@ -115,12 +124,20 @@ impl<'s> Monitor<'s> {
         self.latest = self.latest.max(event.time);
         event.time = self.latest;
         self.inputs.extend(self.running.then_some(event));
-        if self.inputs.len() >= self.batch { self.advance(self.latest) } else { Ok(()) }
+        if self.inputs.len() >= self.batch {
+            let waiting = self.inputs.len();
+            self.skim(None);
+            if 2 * self.inputs.len() > waiting {
+                self.advance(self.latest)?;
+            }
+        }
+        Ok(())
     }
 
     /// The subject sent something.
     pub fn output(&mut self, event: &Event) -> Result<(), Diagnostic> {
-        if self.explain(event.time, Some(event))? {
+        self.latest = self.latest.max(event.time);
+        if self.skim(Some(event)) || self.explain(event.time, Some(event))? {
             return Ok(());
         }
         // No rule fits, even a broken one. Either the frame was a stray, or the subject is somewhere else.
@@ -164,6 +181,40 @@ impl<'s> Monitor<'s> {
             Mark::LinkUp => self.restart(Start::Anywhere)?,
         }
         Ok(())
+    }
+
+    /// While the subject is at rest, passes over the inputs that change nothing and that no output can
+    /// cross any more, and then over `output` if it changes nothing either. Says whether it got that far.
+    /// A fault of the model is left for the search to report.
+    fn skim(&mut self, output: Option<&Event>) -> bool {
+        let Monitor { specification, stepper, moves, states, timing, .. } = self;
+        if !self.running
+            || !states.iter().all(|state| inert::is_at_rest(stepper, moves, state).unwrap_or(false))
+        {
+            return false;
+        }
+        // With an index, the event is that input, which some hypotheses may have read already.
+        let mut pass_over = |event: &Event, index: Option<u64>| {
+            let rules = states.iter().map(|state| match index {
+                Some(index) if state.key.consumed > index => Some(Vec::new()),
+                _ => inert::idle_rules(specification, stepper, moves, state, event, index.is_none()).ok()?,
+            });
+            let Some(rules) = rules.collect::<Option<Vec<_>>>() else { return false };
+            for (state, rules) in states.iter_mut().zip(rules) {
+                rules.into_iter().for_each(|rule| state.cover_rule(specification, rule));
+                state.key.consumed = state.key.consumed.max(index.map_or(0, |index| index + 1));
+            }
+            true
+        };
+        let is_old = |input: &Event| timing.instant(input.time) + timing.slack < timing.instant(self.latest);
+        while self
+            .inputs
+            .pop_front_if(|input| is_old(input) && pass_over(input, Some(self.inputs_before)))
+            .is_some()
+        {
+            self.inputs_before += 1;
+        }
+        self.inputs.is_empty() && output.is_some_and(|output| pass_over(output, None))
     }
 
     /// Carries the hypotheses forward, and says whether any explains the observation. If none does, they stay.

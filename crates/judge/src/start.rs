@@ -14,6 +14,9 @@ use crate::{Action, Datum, Specification};
 const MAX_STATES: usize = 50_000;
 const MAX_INPUTS: usize = 1 << 17;
 
+/// A channel and its arguments.
+type Input = (usize, Vec<i32>);
+
 fn too_many(what: &str, limit: usize) -> Diagnostic {
     Diagnostic::error(None, format!("the subject has over {limit} {what}, too many to start from any state"))
         .help("judge a capture that begins at boot with --from-boot, or narrow the model's types")
@@ -62,7 +65,7 @@ pub(crate) fn reachable(specification: &Specification) -> Result<Vec<Vec<i32>>, 
     let mut states = vec![stepper.state().to_vec()];
     let mut known: HashSet<Vec<i32>> = states.iter().cloned().collect();
     // The inputs, as numbers, for each set of numbers that a state can hold.
-    let mut labels: Vec<(Table, Vec<(usize, Vec<i32>)>)> = Vec::new();
+    let mut labels: Vec<(Table, Vec<Input>)> = Vec::new();
     let mut next = 0;
     while let Some(mut state) = states.get(next).cloned() {
         next += 1;

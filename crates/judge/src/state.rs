@@ -7,8 +7,8 @@ use wireproof_base::Level;
 use wireproof_engine::Constraint;
 use wireproof_zone::Zone;
 
-use crate::Event;
 use crate::numbering::Names;
+use crate::{Event, Specification};
 
 /// The most findings of one level that are kept for one subject. Later ones are only counted.
 pub(crate) const MAX_FINDINGS: u64 = 1000;
@@ -100,8 +100,23 @@ impl State {
         }
     }
 
-    pub fn cover(&mut self, bit: usize) {
+    fn cover(&mut self, bit: usize) {
         self.covered[bit / 64] |= 1 << (bit % 64);
+    }
+
+    pub fn cover_clause(&mut self, specification: &Specification, clause: usize) {
+        self.cover(specification.first_edge[specification.first_edge.len() - 1] + clause);
+    }
+
+    /// Covers the edge behind one of the engine's rules, and the clauses that its guard cites.
+    pub fn cover_rule(&mut self, specification: &Specification, rule: usize) {
+        let rule = &specification.program.network().rules[rule];
+        self.cover(specification.first_edge[rule.process] + rule.edge);
+        let guard = &specification.model().processes[rule.process].edges[rule.edge].guard;
+        guard
+            .iter()
+            .filter_map(|condition| condition.clause)
+            .for_each(|clause| self.cover_clause(specification, clause));
     }
 
     pub fn keep_common_coverage(&mut self, other: &State) {

@@ -156,7 +156,11 @@ impl Search<'_, '_> {
         state.key.slots.copy_from_slice(self.stepper.state());
         state.key.names = specification.numbering.canonical(&mut state.key.slots, table);
         if step != Step::Missing {
-            self.cover(&mut state, moves, of, if changed { &awaited } else { &[] });
+            moves.rules(of).for_each(|rule| state.cover_rule(specification, rule));
+            awaited
+                .iter()
+                .filter(|_| changed)
+                .for_each(|&(clause, _)| state.cover_clause(specification, clause));
         }
         if changed {
             state.zone.assign(self.timing.now + 1, 0, 0);
@@ -190,19 +194,5 @@ impl Search<'_, '_> {
             return Ok(());
         }
         self.settle(state)
-    }
-
-    fn cover(&self, state: &mut State, moves: &Moves, of: Move, met: &[(usize, Constraint)]) {
-        let specification = self.specification;
-        let clauses = specification.first_edge[specification.first_edge.len() - 1];
-        for rule in moves.rules(of).map(|rule| &specification.program.network().rules[rule]) {
-            state.cover(specification.first_edge[rule.process] + rule.edge);
-            let guard = &specification.model().processes[rule.process].edges[rule.edge].guard;
-            guard
-                .iter()
-                .filter_map(|condition| condition.clause)
-                .for_each(|clause| state.cover(clauses + clause));
-        }
-        met.iter().for_each(|&(clause, _)| state.cover(clauses + clause));
     }
 }
