@@ -1,7 +1,9 @@
 //! Plots of the measurements that have several values, within one case or across its sweep.
 //!
-//! The first condition that varies goes along the axis, at even steps in the order of measuring. Each
-//! combination of the others is a line. Values are drawn from zero.
+//! The numeric condition with the most values goes along the axis, at even steps. Each combination of
+//! the others is a line. Values are drawn from zero.
+
+use std::collections::BTreeSet;
 
 use serde::Serialize;
 
@@ -31,8 +33,8 @@ pub(super) struct Plot {
 #[derive(Serialize)]
 struct Line {
     name: String,
-    /// Each with its place and its value in words.
-    points: Vec<(f64, f64, String)>,
+    /// Each with its place, its value in words, and what limits its meaning.
+    points: Vec<(f64, f64, String, Option<String>)>,
 }
 
 struct Point<'a> {
@@ -72,25 +74,13 @@ pub(super) fn plots(results: &[CaseResult]) -> Vec<Plot> {
 
 impl Plot {
     fn new(case: &str, points: &[Point]) -> Plot {
-        let mut varying: Vec<&str> = Vec::new();
-        for (name, value) in points.iter().flat_map(|point| &point.conditions) {
-            // A swept parameter is often a label too, under another name.
-            let repeats =
-                |other: &&str| points.iter().all(|point| point.condition(other) == point.condition(name));
-            if !varying.contains(name)
-                && points.iter().any(|point| point.condition(name) != value)
-                && !varying.iter().any(repeats)
-            {
-                varying.push(name);
-            }
-        }
-        let mut columns: Vec<String> = Vec::new();
-        let column = |(index, point): (usize, &Point)| {
-            let label =
-                varying.first().map_or((index + 1).to_string(), |axis| point.condition(axis).to_owned());
-            place(&mut columns, |own| *own == label, || label.clone())
+        let varying = varying(points);
+        let label = |(index, point): (usize, &Point)| {
+            varying.first().map_or((index + 1).to_string(), |axis| point.condition(axis).to_owned())
         };
-        let positions: Vec<usize> = points.iter().enumerate().map(column).collect();
+        let labels: Vec<String> = points.iter().enumerate().map(label).collect();
+        let columns = columns(&labels);
+        let positions = labels.iter().filter_map(|label| columns.iter().position(|own| own == label));
         let x = |column: usize| LEFT + WIDTH * (column as f64 + 0.5) / columns.len() as f64;
         let levels = levels(points.iter().map(|point| point.measurement.value));
         let (low, high) = (levels[0], levels[levels.len() - 1]);
@@ -105,7 +95,12 @@ impl Plot {
                 |line| line.name == name,
                 || Line { name: name.clone(), points: Vec::new() },
             );
-            lines[line].points.push((x(column), y(one.value), format!("{}: {}", columns[column], one.text)));
+            lines[line].points.push((
+                x(column),
+                y(one.value),
+                format!("{}: {}", columns[column], one.text),
+                one.note.clone(),
+            ));
             notes.extend(one.note.clone().filter(|note| notes.len() < 3 && !notes.contains(note)));
         }
         lines.iter_mut().for_each(|line| line.points.sort_by(|a, b| a.0.total_cmp(&b.0)));
@@ -124,6 +119,47 @@ impl Plot {
             notes,
         }
     }
+}
+
+/// The conditions that tell points apart, with the one for the axis first.
+fn varying<'a>(points: &[Point<'a>]) -> Vec<&'a str> {
+    let mut names: Vec<&str> = Vec::new();
+    for &(name, _) in points.iter().flat_map(|point| &point.conditions) {
+        // A swept parameter is often a label too, under another name.
+        let repeats =
+            |other: &&str| points.iter().all(|point| point.condition(other) == point.condition(name));
+        if !names.contains(&name) && !names.iter().any(repeats) {
+            names.push(name);
+        }
+    }
+    let values = |name: &str| points.iter().map(|point| point.condition(name)).collect::<BTreeSet<_>>();
+    names.retain(|name| values(name).len() > 1);
+    let merit = |&index: &usize| {
+        let values = values(names[index]);
+        (values.iter().all(|value| quantity(value).is_some()), values.len())
+    };
+    if let Some(axis) = (0..names.len()).max_by_key(merit) {
+        names[..=axis].rotate_right(1);
+    }
+    names
+}
+
+/// The number that a text opens with, and what follows it.
+fn quantity(text: &str) -> Option<(f64, &str)> {
+    let unit = text.trim_start_matches(|c: char| c.is_ascii_digit() || c == '.');
+    Some((text[..text.len() - unit.len()].parse().ok()?, unit))
+}
+
+/// Each label once: ascending if all are numbers of one unit, and else as they came.
+fn columns(labels: &[String]) -> Vec<String> {
+    let mut seen = BTreeSet::new();
+    let mut columns: Vec<String> = labels.iter().filter(|&label| seen.insert(label)).cloned().collect();
+    let unit = quantity(&labels[0]).map(|(_, unit)| unit);
+    if labels.iter().all(|label| quantity(label).map(|(_, own)| own) == unit) {
+        let number = |label: &str| quantity(label).map_or(0.0, |(number, _)| number);
+        columns.sort_by(|a, b| number(a).total_cmp(&number(b)));
+    }
+    columns
 }
 
 /// Round values at even steps, at least two, that span zero and all `values`.
@@ -158,6 +194,23 @@ fn spell(value: f64, largest: f64, unit: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_number_goes_along_the_axis_and_a_name_makes_lines() {
+        let measurement = Measurement::default();
+        let point = |(protocol, load): (&str, &str)| Point {
+            measurement: &measurement,
+            conditions: vec![
+                ("protocol", protocol.into()),
+                ("load", load.into()),
+                ("Protocol", protocol.into()),
+            ],
+        };
+        let plot =
+            Plot::new("", &[("IPv4", "100%"), ("IPv4", "90%"), ("IPv6", "100%"), ("IPX", "90%")].map(point));
+        assert_eq!(Vec::from_iter(plot.columns.iter().map(|(_, label)| label)), ["90%", "100%"]);
+        assert_eq!((&*plot.axis, &*plot.lines[1].name, plot.lines.len()), ("load", "protocol=IPv6", 3));
+    }
 
     #[test]
     fn an_axis_spans_zero_and_every_value_in_round_steps() {

@@ -1,6 +1,6 @@
 //! The page of a run, which is kept up to date as cases end, and the comments in its captures.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -43,8 +43,8 @@ impl RunPage {
         let number = self.sections.len();
         let mut section = Section::new(entry(number, case));
         section.open = (section.open || self.planned == 1) && self.opened < MAX_OPEN;
-        let is_clean = case.verdict == Verdict::Pass && case.findings.is_empty();
-        let detailed = self.detailed < MAX_DETAILED && !(is_clean && self.planned > MAX_DETAILED);
+        let detailed =
+            self.detailed < MAX_DETAILED && (case.verdict != Verdict::Pass || self.planned <= MAX_DETAILED);
         self.opened += usize::from(section.open);
         self.detailed += usize::from(detailed);
 
@@ -90,6 +90,13 @@ impl RunPage {
             "{counts} in {:.1} s. Started {}, seed {}.",
             report.seconds, report.started, report.seed
         ));
+        let devices =
+            report.results.iter().flat_map(|case| &case.topology.nodes).filter(|node| node.role == "DUT");
+        let drivers =
+            Vec::from_iter(devices.filter_map(|node| node.driver.as_deref()).collect::<BTreeSet<_>>());
+        if !drivers.is_empty() {
+            page.notes[0] += &format!(" Under test: {}.", drivers.join(", "));
+        }
         if report.results.len() < report.planned {
             page.notes.push(format!(
                 "Only {} of {} cases have ended: the run is under way, or was interrupted.",
