@@ -29,15 +29,18 @@ shared:
   test-setup:
     DUT-initial-config: {Bridge.AgeingTime: 1s}
   procedure:
-    - action: Have each host in turn flood-ping the others, and two absent hosts.
+    - action: Flood-ping from each host in turn.
       do:
         - ping: {absent: $Absent, count: $Count, patterns: $Patterns, sizes: $Sizes, within: $TransitTime}
+        - wait: 100ms   # for late copies
+      expected: No frame is lost, invented, corrupted, duplicated, reflected, misdirected or reordered.
+      check: [judge: bridge]
 
-    # On the first bridge, H4 is the last of its own hosts to have spoken.
+    # Of the first bridge's own hosts, H4 spoke last.
     - action: Let the table age.
-      expected: A frame to the host that spoke last is flooded again.
       do:
         - keep-sending: {port: H1, frame: {eth.dst: $H4.mac}, every: 100ms}
+      expected: A frame to a silent host is flooded again.
       check:
         - await:
             port: H2
@@ -46,14 +49,16 @@ shared:
             otherwise: [inconclusive: the table did not age]
         - cancel
 
-    - action: Ping again without ARP, so that the first frames to each host must be flooded.
+    # Without ARP, the first frames to a host meet a table that does not know it.
+    - action: Flood-ping again, without ARP.
       do:
         - ping: {arp: false, absent: $Absent, count: $Count, patterns: $Patterns, sizes: $Sizes, within: $TransitTime}
-        - wait: 100ms   # for late copies
-
-    - action: Hold the captures against the model's observers.
-      expected: No frame is lost, invented, changed, doubled, reflected, misdirected or reordered.
-      check: [judge: bridge]
+        - wait: 100ms
+      expected: The same as before.
+      check:
+        - judge:
+            model: bridge
+            therefore: none lost, invented, corrupted, duplicated, reflected, misdirected or reordered
   evaluation-criteria:
     pass-fail: PASS if every step holds.
     logging: [Packet captures]

@@ -54,7 +54,8 @@ fn verdicts(report: &Value) -> Vec<String> {
 fn the_kernels_bridge_passes_with_no_root_and_no_program() {
     let scratch = Scratch::new();
     let outcome = Outcome::of(unprivileged(&scratch, &["run", "bridge"]).env("PATH", "")).exits(0);
-    let outcome = outcome.says("The model is self-similar").says("one bridge is picked").says("3 pass");
+    let outcome =
+        outcome.says("The model is self-similar").says("one bridge is picked").says("on linux-bridge");
     assert!(outcome.stderr.is_empty() && outcome.stdout.lines().count() <= 8, "{outcome:?}");
 
     let out = scratch.path().join("wireproof-results");

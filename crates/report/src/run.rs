@@ -2,6 +2,8 @@
 //!
 //! Times are seconds. Files are paths from the output folder, with `/` between their parts.
 
+use std::collections::{BTreeSet, HashMap};
+
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use wireproof_base::{Finding, Level, Verdict};
@@ -196,7 +198,11 @@ impl CaseResult {
 
     /// The findings, reasons, remarks and measurements, a line each.
     pub fn details(&self) -> Vec<String> {
-        let findings = self.findings.iter().map(|finding| {
+        self.details_of(self.findings.iter())
+    }
+
+    fn details_of<'a>(&self, findings: impl Iterator<Item = &'a Finding>) -> Vec<String> {
+        let findings = findings.map(|finding| {
             let place = match (&finding.file, finding.frame) {
                 (Some(file), Some(frame)) => format!(" ({file}, frame {frame})"),
                 _ => String::new(),
@@ -220,16 +226,25 @@ impl CaseResult {
 
     pub fn print(&self) {
         const MOST: usize = 40;
+        const ALIKE: usize = 3;
         terminal::verdict(
             self.verdict,
             format_args!("{}  {} ({:.1} s)", self.test_id, self.about.title, self.seconds),
         );
-        let details = self.details();
+        // Findings are alike if they cite one clause, and open with the same words before a colon.
+        let mut seen = HashMap::<_, usize>::new();
+        let is_shown = |finding: &&Finding| {
+            let kind = (finding.reference.clone(), finding.message.split(": ").next().map(str::to_owned));
+            *seen.entry(kind).and_modify(|count| *count += 1).or_insert(1) <= ALIKE
+        };
+        let details = self.details_of(self.findings.iter().filter(is_shown));
+        let repeats: usize = seen.values().map(|count| count.saturating_sub(ALIKE)).sum();
+        let more = details.len().saturating_sub(MOST) + repeats;
         for line in details.iter().take(MOST).flat_map(|detail| detail.lines()) {
             terminal::line(format_args!("      {line}"));
         }
-        if details.len() > MOST {
-            terminal::line(format_args!("      and {} more in results.json", details.len() - MOST));
+        if more > 0 {
+            terminal::line(format_args!("      and {more} more in results.json"));
         }
     }
 }
@@ -241,6 +256,14 @@ pub(crate) fn plain(value: &Value) -> String {
 impl RunReport {
     pub fn count(&self, verdict: Verdict) -> usize {
         self.results.iter().filter(|result| result.verdict == verdict).count()
+    }
+
+    /// The drivers of the devices under test, as in ` on bird, frr`; empty if there are none.
+    pub(crate) fn on_devices(&self) -> String {
+        let nodes = self.results.iter().flat_map(|case| &case.topology.nodes);
+        let drivers: BTreeSet<&str> =
+            nodes.filter(|node| node.role == "DUT").filter_map(|node| node.driver.as_deref()).collect();
+        if drivers.is_empty() { String::new() } else { format!(" on {}", Vec::from_iter(drivers).join(", ")) }
     }
 
     /// Prints a matrix for each case that was swept over two parameters, and then the totals.
@@ -264,8 +287,9 @@ impl RunReport {
         terminal::verdict(
             self.verdict,
             format_args!(
-                "{counts} in {:.1} s; see {}",
+                "{counts} in {:.1} s{}; see {}",
                 self.seconds,
+                self.on_devices(),
                 folder.join(crate::html::RUN_PAGE).display()
             ),
         );

@@ -56,7 +56,7 @@ struct Entry<'a> {
     verdict: Verdict,
     name: &'a str,
     title: &'a str,
-    /// Why it did not pass.
+    /// The one thing to know of it, such as why it did not pass.
     headline: Option<&'a str>,
     seconds: Option<f64>,
 }

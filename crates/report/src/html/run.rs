@@ -1,6 +1,6 @@
 //! The page of a run, which is kept up to date as cases end, and the comments in its captures.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap};
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -87,16 +87,12 @@ impl RunPage {
         }
         let counts = if page.index.is_empty() { "No result".to_owned() } else { tally(&page.index) };
         page.notes.push(format!(
-            "{counts} in {:.1} s. Started {}, seed {}.",
-            report.seconds, report.started, report.seed
+            "{counts} in {:.1} s{}. Started {}, seed {}.",
+            report.seconds,
+            report.on_devices(),
+            report.started,
+            report.seed
         ));
-        let devices =
-            report.results.iter().flat_map(|case| &case.topology.nodes).filter(|node| node.role == "DUT");
-        let drivers =
-            Vec::from_iter(devices.filter_map(|node| node.driver.as_deref()).collect::<BTreeSet<_>>());
-        if !drivers.is_empty() {
-            page.notes[0] += &format!(" Under test: {}.", drivers.join(", "));
-        }
         if report.results.len() < report.planned {
             page.notes.push(format!(
                 "Only {} of {} cases have ended: the run is under way, or was interrupted.",
@@ -182,7 +178,7 @@ fn node(port: &str) -> &str {
 fn entry(number: usize, case: &CaseResult) -> Entry<'_> {
     let finding = super::gravest_first(&case.findings).first().map(|finding| &finding.message);
     let headline = match case.verdict {
-        Verdict::Pass | Verdict::Fail => finding.or(case.reasons.first()),
+        Verdict::Pass | Verdict::Fail => finding.or(case.reasons.first()).or(case.remarks.last()),
         Verdict::Inconclusive | Verdict::Error => case.reasons.first().or(finding),
     };
     Entry {

@@ -2,12 +2,12 @@
 
 use std::path::PathBuf;
 
-use wireproof_base::Verdict;
+use wireproof_base::{Finding, Level, Verdict};
 
 use super::{Effect, Kind};
 use crate::data::{Key, Parsed, Shape, Value};
 use crate::format::topology::{PortId, Role, Topology};
-use crate::run::{JudgeRequest, Outcome, Run, Subject};
+use crate::run::{JudgeRequest, Outcome, Run, Stop, Subject};
 
 pub(super) static JUDGE: Kind = Kind {
     key: "judge",
@@ -23,6 +23,7 @@ pub(super) static JUDGE: Kind = Kind {
             "False if the device may have been running before the case began",
         ),
         Key::optional("slack", Shape::Duration, "The tolerance on every time"),
+        Key::optional("therefore", Shape::Prose, "What a pass shows; said under the case's verdict"),
     ]),
     effect: Effect::Check,
     run: judge,
@@ -79,6 +80,12 @@ fn judge(run: &mut Run, arguments: &Value) -> Outcome {
     if judgement.verdict == Verdict::Inconclusive {
         run.doubt(format!("the model {} cannot decide: {}", request.model, judgement.reasons.join("; ")));
     }
+    if let Some(conclusion) = arguments.get("therefore").filter(|_| judgement.verdict == Verdict::Pass) {
+        let frames: usize = request.ports.iter().map(|&port| run.frames(port).len()).sum();
+        run.result.remarks.push(format!("{frames} frames judged: {}", conclusion.text().trim()));
+    }
+    let is_breach = |finding: &&Finding| finding.level == Level::Must && judgement.verdict == Verdict::Fail;
+    let breach = judgement.findings.iter().find(is_breach).cloned();
     // Each judgement starts from the beginning, so a later one repeats an earlier one.
     run.result.coverage.retain(|clause| clause.model != request.model);
     run.result.coverage.extend(judgement.coverage);
@@ -91,5 +98,5 @@ fn judge(run: &mut Run, arguments: &Value) -> Outcome {
         }
     }
     run.lower(judgement.verdict);
-    Ok(())
+    breach.map_or(Ok(()), |finding| Err(Stop::Failed(Box::new(finding))))
 }

@@ -67,7 +67,9 @@ fn ping(run: &mut Run, arguments: &Value) -> Outcome {
     let count = arguments.get("count").map_or(Ok(5), |count| bounded(count, 1, MAX_COUNT))?;
     let within = arguments.get("within").map_or(Ok(Duration::from_secs(1)), Value::duration)?;
     let asks = arguments.get("arp").map_or(Ok(true), Value::boolean)?;
+    // A later step starts further on, so that a pair of hosts does not always get the same payload.
     let mut payloads = (patterns.iter().cycle().zip(sizes.iter().cycle()))
+        .skip(run.result.steps.len().saturating_sub(1))
         .map(|(pattern, &size)| pattern.chars().cycle().take(2 * size as usize).collect::<String>());
 
     run.begin_action();
