@@ -1,7 +1,5 @@
 //! The `wireproof` command line.
 
-#![allow(dead_code)]
-
 mod builtin;
 mod cases;
 mod commands;
@@ -11,7 +9,7 @@ mod progress;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use wireproof_base::{Diagnostics, Verdict};
 use wireproof_report::terminal;
 
@@ -22,7 +20,14 @@ use options::Options;
 ///
 /// Exit codes: 0 pass, 1 fail, 2 error, 3 inconclusive.
 #[derive(Parser)]
-#[command(version)]
+#[command(
+    version,
+    after_help = "Examples:
+  wireproof run bridge                       prove a model self-similar, then test the kernel's bridge
+  wireproof check ipv4ll                     verify a model
+  wireproof judge --model ipv4ll boot.pcap   hold a capture against it
+  wireproof init my-protocol                 start a project of your own"
+)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -58,10 +63,21 @@ enum Command {
     Init(init::Args),
     /// Say what this machine lacks
     Doctor(doctor::Args),
+    /// Print completions for a shell
+    #[command(after_help = "Example:\n  source <(wireproof completions bash)")]
+    Completions { shell: clap_complete::Shell },
 }
 
+/// A model's code is walked recursively, and calls nest it more deeply than it was written.
+const STACK_BYTES: usize = 256 << 20;
+
 fn main() -> ExitCode {
-    let Cli { command, options } = Cli::parse();
+    let cli = Cli::parse();
+    let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(|| dispatch(cli));
+    thread.expect("the system can start a thread").join().unwrap_or(Verdict::Error.exit_code().into())
+}
+
+fn dispatch(Cli { command, options }: Cli) -> ExitCode {
     let outcome = match command {
         Command::Check(args) => check::run(args, &options),
         Command::Refines(args) => refines::run(args, &options),
@@ -76,12 +92,20 @@ fn main() -> ExitCode {
         Command::Show(args) => show::run(args, &options),
         Command::Init(args) => init::run(args, &options),
         Command::Doctor(args) => doctor::run(args, &options),
+        Command::Completions { shell } => Ok(completions(shell)),
     };
     let verdict = outcome.unwrap_or_else(|error| {
         report_error(&error, options.json);
         Verdict::Error
     });
     ExitCode::from(verdict.exit_code())
+}
+
+fn completions(shell: clap_complete::Shell) -> Verdict {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "wireproof", &mut script);
+    terminal::line(String::from_utf8_lossy(&script));
+    Verdict::Pass
 }
 
 fn report_error(error: &anyhow::Error, json: bool) {
