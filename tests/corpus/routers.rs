@@ -106,6 +106,11 @@ fn both_routers_of_every_capture_follow_the_model_with_their_own_intervals() {
     judge(&capture("bird-mismatch-default-dead"), TESTER, &[]).exits(1).says("interface's HelloInterval");
 }
 
+#[test]
+fn a_capture_needs_no_word_of_where_it_begins_or_whom_it_shows() {
+    wireproof(["judge", "--model", "ospf", &capture("frr-bird-match")]).exits(0).says("2 stations");
+}
+
 /// The first finding at the level `must` once a field of one router's Hellos has been changed from a time on.
 fn verdict_after_forgery(name: &str, sender: &str, from_second: u64, field: &str, value: &str) -> Value {
     let (layouts, scratch) = (Layouts::builtin(), Scratch::new());
