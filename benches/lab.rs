@@ -96,7 +96,8 @@ fn generating() {
         let line = "run rfc2544 --id RFC2544-THROUGHPUT --json -D Protocol=IPv4 -D FrameSizes=64 -D Trial=5s \
             -D MinThroughput=0 --dut";
         let results = support::wireproof(line.split(' ').chain([driver])).exits(0).json();
-        let events = results["results"][0]["steps"][0]["events"].as_array().unwrap().iter();
+        let steps = results["results"][0]["steps"].as_array().unwrap().iter();
+        let events = steps.flat_map(|step| step["events"].as_array().unwrap());
         let sent = |text: &str| text.strip_prefix("sent ")?.split(' ').next()?.parse::<f64>().ok();
         let frames: f64 = events.filter_map(|event| sent(event["text"].as_str()?)).sum();
         println!("  {driver:40} {:8.0}", frames / (children_cpu() - spent));

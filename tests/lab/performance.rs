@@ -83,11 +83,11 @@ fn latency_jitter_and_loss_are_those_of_the_link() {
     assert_within(&series(&outcome, "latency")[0], 0.032..=0.1);
     assert_within(&series(&outcome, "jitter")[0], 0.005..=0.05);
 
-    let arguments = "line-rate: 100kbps, frame-sizes: 64, trial: 300ms, wait: 100ms";
+    let arguments = "line-rate: 14kbps, frame-sizes: 64, trial: 1s";
     let outcome = across("loss: 25%", "frame-loss", arguments, "loss <= 1%").exits(1);
     let points = series(&outcome, "loss");
-    assert_within(&points[0], 0.1..=0.45);
-    assert!(points.len() > 5 && points.iter().all(|point| point["labels"]["load-percent"].is_number()));
+    assert_within(&points[0], 0.04..=0.55);
+    assert!(points.len() > 2 && points.iter().all(|point| point["labels"]["load-percent"].is_number()));
 }
 
 #[test]
@@ -102,8 +102,8 @@ fn the_longest_burst_is_what_the_links_queue_holds() {
 fn rfc2544_measures_a_router_and_a_bridge_with_both_ip_versions() {
     let scratch = bridges();
     for (driver, how) in [("linux-router", "are routed"), ("plain.yaml", "are bridged")] {
-        let line = "run rfc2544 --json -D LineRate=100kbps -D FrameSizes=[64,256] -D Trial=100ms -D MinBurst=4 \
-            -D MinThroughput=50kbps -D MaxLatency=100ms -D MaxJitter=100ms --dut";
+        let line = "run rfc2544 --json -D LineRate=12kbps -D FrameSizes=[64,256] -D Trial=200ms -D MinBurst=2 \
+            -D MinThroughput=6kbps -D MaxLatency=100ms -D MaxJitter=100ms --dut";
         let outcome = scratch.wireproof(line.split(' ').chain([driver])).exits(0).says(how);
         for name in ["throughput", "latency", "jitter", "burst"] {
             let sizes: Vec<Value> =

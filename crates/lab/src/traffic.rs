@@ -17,8 +17,8 @@ pub(crate) const TAG_OFFSETS: [usize; 2] = [42, 62];
 pub(crate) const MAGIC: [u8; 4] = *b"\xd7wp\x9e";
 
 pub(crate) const BATCH: usize = 64;
-/// A sender that was held up makes good this much at once. The rest is lost time, since a longer burst
-/// would test the device's buffers and not its rate.
+/// A sender that was held up makes good this much at once, or one frame. The rest is lost time, since a
+/// longer burst would test the device's buffers and not its rate.
 const CATCH_UP: f64 = 0.005;
 /// Sleeping for less than this costs more than it gains in evenness.
 const LEAST_SLEEP: f64 = 20e-6;
@@ -202,13 +202,13 @@ impl Generator {
 
     fn offer(&mut self, arrivals: &mut Arrivals) -> Result<()> {
         let &Trial { frame, count, rate, from, limit, .. } = arrivals.trial;
-        let mut frames = frame.repeat(BATCH);
+        let (mut frames, catch_up) = (frame.repeat(BATCH), CATCH_UP.max(rate.recip()));
         let timing_interval = (f64::from(count) / rate).min(limit.as_secs_f64()) / MAX_TIMED;
         let (began, mut lost_time, mut next_timing) = (Instant::now(), 0.0, 0.0);
         while arrivals.tally.sent < count {
             let (sent, time) = (arrivals.tally.sent, began.elapsed().as_secs_f64());
             let behind = time - lost_time - f64::from(sent) / rate;
-            lost_time += (behind - CATCH_UP).max(0.0);
+            lost_time += (behind - catch_up).max(0.0);
             if time > limit.as_secs_f64() && sent > 0 || time > limit.as_secs_f64() + 1.0 {
                 break;
             }
@@ -217,7 +217,7 @@ impl Generator {
                 arrivals.collect(&mut self.jacks);
                 continue;
             }
-            let due = ((behind.min(CATCH_UP) * rate) as usize).saturating_add(1);
+            let due = ((behind.min(catch_up) * rate) as usize).saturating_add(1);
             let batch = &mut frames[..due.min(BATCH).min((count - sent) as usize) * frame.len()];
             arrivals.stamp(batch);
             // Only the first frame of a batch leaves at a time that we know.

@@ -24,7 +24,7 @@ pub(super) struct Stream {
     bench: Bench,
     ports: [PortId; 2],
     addresses: [IpAddr; 2],
-    /// The device's own address if it routes, and else the far port's.
+    /// The device's own address if it routes, and else the far station's.
     next_hop: Mac,
     line_rate: f64,
     /// The length of a trial, in seconds.
@@ -88,7 +88,7 @@ impl Stream {
             line_rate: positive(arguments, "line-rate", Unit::BitRate, 0.0)?,
             length: positive(arguments, "trial", Unit::Time, 1.0)?,
             bench: Bench::open(run, &ports, arguments)?,
-            next_hop: run.world.identity(ports[1]).1,
+            next_hop: station(run.world.identity(ports[1]).1),
             ports,
             addresses,
             sizes,
@@ -101,7 +101,7 @@ impl Stream {
         let [source, destination] =
             if self.addresses[0].is_ipv6() { ["ipv6.src", "ipv6.dst"] } else { ["ip.src", "ip.dst"] };
         let fields = vec![
-            ("eth.src", run.world.identity(self.ports[from]).1.to_string()),
+            ("eth.src", station(run.world.identity(self.ports[from]).1).to_string()),
             ("eth.dst", next_hop.to_string()),
             (source, self.addresses[from].to_string()),
             (destination, self.addresses[1 - from].to_string()),
@@ -111,7 +111,7 @@ impl Stream {
 
     /// Lets the device learn both ends (RFC 2544 section 23), and finds whether it routes or bridges.
     fn find_path(&mut self, run: &mut Run, size: usize) -> Outcome {
-        let [near, far] = self.ports.map(|port| run.world.identity(port).1);
+        let [near, far] = self.ports.map(|port| station(run.world.identity(port).1));
         let router = run.topology().ports[self.ports[0]].peer.map(|peer| run.world.identity(peer).1);
         let (deadline, mut wait) = (run.now() + LEARNING_TIME + self.bench.wait, Duration::from_millis(10));
         let [from, to] = self.ports.map(|port| run.topology().label(port));
@@ -195,6 +195,13 @@ impl Stream {
             })
         })
     }
+}
+
+/// The address of the station that a port plays. It is not the port's own, so that the tester's kernel drops
+/// bridged frames at once, where taking them through its IP stack would cost a quarter of the generator's speed.
+fn station(Mac(mut address): Mac) -> Mac {
+    address[0] = (address[0] | 0x02) ^ 0x08;
+    Mac(address)
 }
 
 /// The bytes before the UDP payload.
