@@ -161,7 +161,8 @@ impl Subject<'_> {
         let Some(end) = answer.trace.as_ref().and_then(|trace| trace.0.last()).filter(|_| found) else {
             return Ok(answer);
         };
-        let elapsed = Term::Clock(Extreme::Inf, self.network.clocks as Address, end.time as i32 + 2);
+        let limit = (end.time as i32).min(LAST_LIMIT) + 2;
+        let elapsed = Term::Clock(Extreme::Inf, self.network.clocks as Address, limit);
         self.network.clocks += 1;
         let outcome = self.extreme(Aim { term: Some(elapsed), ..aim.clone() });
         let fastest = outcome.and_then(|(outcome, bound)| {

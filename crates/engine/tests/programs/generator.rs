@@ -144,12 +144,14 @@ impl Writer<'_> {
         let mut text = "{\n".to_owned();
         if self.dice.chance(40) {
             let (name, value) = (self.fresh(), self.small(1));
-            text += &if self.dice.chance(70) {
-                format!("small {name} = {value};\n")
-            } else {
-                format!("small {name};\n")
+            let (declaration, part) = match self.dice.below(6) {
+                0 => (format!("small {name};"), ""),
+                1 => (format!("small {name}[3] = {{ 1, {value}, 2 }};"), "[k]"),
+                2 => (format!("Pair {name}[2];"), "[k % 2].q[flag]"),
+                _ => (format!("small {name} = {value};"), ""),
             };
-            self.locals.push(name);
+            text += &(declaration + "\n");
+            self.locals.push(name + part);
         }
         (0..=self.dice.below(3)).for_each(|_| text += &(self.statement(depth) + "\n"));
         self.locals.truncate(outer);

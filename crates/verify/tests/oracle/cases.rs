@@ -1,7 +1,7 @@
 //! Models written to trip one part of `check` each, in ways that random models seldom do.
 
 use wireproof_base::Verdict::{self, Error, Fail, Inconclusive, Pass};
-use wireproof_verify::{Answer, Reduction, Settings, check};
+use wireproof_verify::{Answer, Reduction, Settings, TraceKind, check};
 
 use crate::compare::load;
 
@@ -179,4 +179,12 @@ fn a_run_is_maximal_when_it_loops_waits_or_is_stuck() {
     let zeno = is(Fail, "A<> P.b", &model("{ x <= 2 }", "}, a -> a {"));
     assert!(zeno.warnings.iter().any(|warning| warning.starts_with("Zeno")), "{zeno:?}");
     is(Fail, "E[] x != 1", &model("", ""));
+}
+
+#[test]
+fn a_trace_can_outlast_32_bits() {
+    let text = "const int LONG = 2000000000; clock x; int[0, 3] n;
+        process P() { state a; init a; trans a -> a { guard x > LONG && n < 3; assign x = 0, n++; }; } system P;";
+    let answer = answer(text, "E<> n == 3", &Settings { trace: TraceKind::Fastest, ..Settings::default() });
+    assert_eq!((answer.verdict, answer.trace.unwrap().0[3].time), (Pass, 6_000_000_000.3));
 }
