@@ -12,6 +12,7 @@ mod mixed;
 #[path = "../../../engine/tests/programs/generator.rs"]
 mod programs;
 mod queries;
+mod reference;
 mod regions;
 mod symmetric;
 mod tchecker;
