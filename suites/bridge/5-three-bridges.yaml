@@ -14,15 +14,15 @@ topology:
     - name: B3
       role: DUT
       interfaces: [{name: p1}, {name: p2}, {name: p3}, {name: p4}, {name: left}]
-    - {name: H1, role: tester, interfaces: {name: eth0, ip: 192.168.0.1/24, connected_to: "B1:p1"}}
-    - {name: H2, role: tester, interfaces: {name: eth0, ip: 192.168.0.2/24, connected_to: "B1:p2"}}
-    - {name: H3, role: tester, interfaces: {name: eth0, ip: 192.168.0.3/24, connected_to: "B1:p3"}}
-    - {name: H4, role: tester, interfaces: {name: eth0, ip: 192.168.0.4/24, connected_to: "B1:p4"}}
-    - {name: H5, role: tester, interfaces: {name: eth0, ip: 192.168.0.5/24, connected_to: "B2:p1"}}
-    - {name: H6, role: tester, interfaces: {name: eth0, ip: 192.168.0.6/24, connected_to: "B2:p2"}}
-    - {name: H7, role: tester, interfaces: {name: eth0, ip: 192.168.0.7/24, connected_to: "B2:p3"}}
-    - {name: H8, role: tester, interfaces: {name: eth0, ip: 192.168.0.8/24, connected_to: "B2:p4"}}
-    - {name: H9, role: tester, interfaces: {name: eth0, ip: 192.168.0.9/24, connected_to: "B3:p1"}}
-    - {name: H10, role: tester, interfaces: {name: eth0, ip: 192.168.0.10/24, connected_to: "B3:p2"}}
-    - {name: H11, role: tester, interfaces: {name: eth0, ip: 192.168.0.11/24, connected_to: "B3:p3"}}
-    - {name: H12, role: tester, interfaces: {name: eth0, ip: 192.168.0.12/24, connected_to: "B3:p4"}}
+    - {name: H1, role: tester, driver: linux-host, interfaces: {name: eth0, ip: 192.168.0.1/24, connected_to: "B1:p1"}}
+    - {name: H2, role: tester, driver: linux-host, interfaces: {name: eth0, ip: 192.168.0.2/24, connected_to: "B1:p2"}}
+    - {name: H3, role: tester, driver: linux-host, interfaces: {name: eth0, ip: 192.168.0.3/24, connected_to: "B1:p3"}}
+    - {name: H4, role: tester, driver: linux-host, interfaces: {name: eth0, ip: 192.168.0.4/24, connected_to: "B1:p4"}}
+    - {name: H5, role: tester, driver: linux-host, interfaces: {name: eth0, ip: 192.168.0.5/24, connected_to: "B2:p1"}}
+    - {name: H6, role: tester, driver: linux-host, interfaces: {name: eth0, ip: 192.168.0.6/24, connected_to: "B2:p2"}}
+    - {name: H7, role: tester, driver: linux-host, interfaces: {name: eth0, ip: 192.168.0.7/24, connected_to: "B2:p3"}}
+    - {name: H8, role: tester, driver: linux-host, interfaces: {name: eth0, ip: 192.168.0.8/24, connected_to: "B2:p4"}}
+    - {name: H9, role: tester, driver: linux-host, interfaces: {name: eth0, ip: 192.168.0.9/24, connected_to: "B3:p1"}}
+    - {name: H10, role: tester, driver: linux-host, interfaces: {name: eth0, ip: 192.168.0.10/24, connected_to: "B3:p2"}}
+    - {name: H11, role: tester, driver: linux-host, interfaces: {name: eth0, ip: 192.168.0.11/24, connected_to: "B3:p3"}}
+    - {name: H12, role: tester, driver: linux-host, interfaces: {name: eth0, ip: 192.168.0.12/24, connected_to: "B3:p4"}}

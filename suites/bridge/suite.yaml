@@ -22,10 +22,10 @@ shared:
       - name: Bridge
         role: DUT
         interfaces: [{name: p1}, {name: p2}, {name: p3}, {name: p4}]
-      - {name: H1, role: tester, interfaces: {name: eth0, ip: 192.168.0.1/24, connected_to: "Bridge:p1"}}
-      - {name: H2, role: tester, interfaces: {name: eth0, ip: 192.168.0.2/24, connected_to: "Bridge:p2"}}
-      - {name: H3, role: tester, interfaces: {name: eth0, ip: 192.168.0.3/24, connected_to: "Bridge:p3"}}
-      - {name: H4, role: tester, interfaces: {name: eth0, ip: 192.168.0.4/24, connected_to: "Bridge:p4"}}
+      - {name: H1, role: tester, driver: linux-host, interfaces: {name: eth0, ip: 192.168.0.1/24, connected_to: "Bridge:p1"}}
+      - {name: H2, role: tester, driver: linux-host, interfaces: {name: eth0, ip: 192.168.0.2/24, connected_to: "Bridge:p2"}}
+      - {name: H3, role: tester, driver: linux-host, interfaces: {name: eth0, ip: 192.168.0.3/24, connected_to: "Bridge:p3"}}
+      - {name: H4, role: tester, driver: linux-host, interfaces: {name: eth0, ip: 192.168.0.4/24, connected_to: "Bridge:p4"}}
   test-setup:
     DUT-initial-config: {Bridge.AgeingTime: 1s}
   procedure:

@@ -83,7 +83,11 @@ fn the_kernels_bridge_passes_with_no_root_and_no_program() {
 #[test]
 fn open_vswitch_passes() {
     if can_run(OVS) {
-        Scratch::new().wireproof(["run", "bridge", "--dut", "ovs"]).exits(0).says("3 pass");
+        let scratch = Scratch::new();
+        scratch.wireproof(["run", "bridge", "--dut", "ovs", "--out", "."]).exits(0).says("3 pass");
+        // While the table ages, the hosts send no ARP requests of their own accord.
+        let is_probe = |frame: &Vec<u8>| frame[0] != 0xff && frame[12..14] == [8, 6] && frame[21] == 1;
+        assert!(!frames(scratch.path(), 2, Direction::Out).iter().any(is_probe));
     }
 }
 

@@ -3,7 +3,7 @@
 mod evidence;
 mod templates;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap};
 use std::fmt::Write;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -298,12 +298,8 @@ impl World for Live {
         let private = (!self.output.secrets().is_empty()).then(lab::private_folder).transpose()?;
         let output =
             private.as_ref().map_or(self.output.clone(), |folder| self.output.unmasked_in(folder.path()));
-        let mut written = BTreeMap::new();
-        for port in
-            BTreeSet::from_iter(request.subjects.iter().map(|one| one.seen_at).chain(request.ports.clone()))
-        {
-            written.extend(self.write_capture(port, &output)?.map(|name| (port, name)));
-        }
+        let ports = request.subjects.iter().map(|one| one.seen_at).chain(request.ports.clone());
+        let written = self.write_together(&ports.collect(), &output)?;
         let path = |port: PortId| match written.get(&port) {
             Some(name) => Ok(output.root().join(name)),
             None => {

@@ -1,5 +1,6 @@
 //! The captures, logs and transcripts that a lab leaves in the output folder.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use wireproof_lab as lab;
@@ -40,6 +41,28 @@ impl Live {
         };
         writer.statistics(interface, statistics)?;
         Ok(Some(output.write_masked(&self.capture_name(port), &writer.finish()?)?))
+    }
+
+    /// Writes several captures, and again if a frame came meanwhile: it might be in only some of them,
+    /// and so look lost or invented. Returns their names.
+    pub(super) fn write_together(
+        &self,
+        ports: &BTreeSet<PortId>,
+        output: &Output,
+    ) -> Outcome<BTreeMap<PortId, String>> {
+        const TRIES: usize = 4;
+        let count = || ports.iter().filter_map(|&port| self.port(port)).map(lab::Port::len).sum::<usize>();
+        let mut written = BTreeMap::new();
+        for _ in 0..TRIES {
+            let before = count();
+            for &port in ports {
+                written.extend(self.write_capture(port, output)?.map(|name| (port, name)));
+            }
+            if count() == before {
+                break;
+            }
+        }
+        Ok(written)
     }
 
     /// Writes the captures, which must end before the devices are stopped.
