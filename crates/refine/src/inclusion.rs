@@ -67,10 +67,11 @@ impl<'a> Inclusion<'a> {
         specification: S,
         longest: usize,
         most: u64,
+        budget: &Budget,
     ) -> Result<Option<Run>> {
         let system = System::new(self.implementation, self.hidden.as_ref());
         let mut search =
-            Shortest::new(system, specification, Labels::default(), self.settings.semantics, self.budget);
+            Shortest::new(system, specification, Labels::default(), self.settings.semantics, budget);
         let found = search.search(longest, most);
         self.outcome.stats += search.stats();
         found
@@ -78,16 +79,19 @@ impl<'a> Inclusion<'a> {
 
     /// A shortest run that `specification` refuses, given one. If that cannot be told, it says so.
     fn shorten(&mut self, run: &Run, specification: impl Specification) -> Result<Run> {
-        match self.shortest(specification, run.trace().count() - 1, SHORTENING_PAIRS) {
+        match self.shortest(specification, run.trace().count() - 1, SHORTENING_PAIRS, &self.budget.spare()) {
             Ok(shorter) => Ok(shorter.unwrap_or_else(|| run.clone())),
-            Err(stop) if matches!(*stop, Stop::Broken(_)) => Err(stop),
-            Err(_) => {
-                self.outcome
-                    .remarks
-                    .push("A limit was reached while looking for a shorter trace.".to_owned());
-                Ok(run.clone())
-            }
+            Err(stop) => self.settle_for(run, stop),
         }
+    }
+
+    /// A counterexample stands even if the search for a shorter one has reached a limit.
+    fn settle_for(&mut self, run: &Run, stop: Box<Stop>) -> Result<Run> {
+        if matches!(*stop, Stop::Broken(_)) {
+            return Err(stop);
+        }
+        self.outcome.remarks.push("A limit was reached while looking for a shorter trace.".to_owned());
+        Ok(run.clone())
     }
 
     /// A shortest counterexample.
@@ -100,7 +104,7 @@ impl<'a> Inclusion<'a> {
             }
         }
         self.begin::<S>();
-        self.shortest(exact(), usize::MAX, u64::MAX)
+        self.shortest(exact(), usize::MAX, u64::MAX, self.budget)
     }
 
     /// As [`Inclusion::decide`], trying first the specifications that may refuse too much.
@@ -127,8 +131,11 @@ impl<'a> Inclusion<'a> {
             }
             if let Some(run) = &known {
                 let shorter = self.shorten(run, lazy())?;
-                if shorter.trace().count() == run.trace().count() || is_real(&shorter)? {
-                    return Ok(Some(shorter));
+                let is_same = shorter.trace().count() == run.trace().count();
+                match if is_same { Ok(true) } else { is_real(&shorter) } {
+                    Ok(true) => return Ok(Some(shorter)),
+                    Ok(false) => {}
+                    Err(stop) => return self.settle_for(run, stop).map(Some),
                 }
             }
         }
@@ -145,7 +152,7 @@ impl<'a> Inclusion<'a> {
             self.outcome.verdict = Verdict::Pass;
             return Ok(());
         };
-        if replay::accepts(specification, &run, self.budget)? {
+        if replay::accepts(specification, &run)? {
             return Err(replay::disagreement(&specification.model));
         }
         self.fail(&run, refusal(&run, name))
@@ -167,11 +174,19 @@ pub(crate) fn refusal(run: &Run, name: &str) -> String {
     }
 }
 
-/// Refuses an action that has different parameters on the two sides.
+/// Refuses an action that has different parameters on the two sides, and an input that would never be tried.
 fn check_signatures(implementation: &Automaton, specification: &Automaton, name: &str) -> Result<()> {
     let width = |channel: &wireproof_lang::model::Channel| {
         Vec::from_iter(channel.parameters.iter().map(|ty| ty.size()))
     };
+    for listener in specification.model.processes.iter().flat_map(|process| &process.listens) {
+        let input = &specification.model.channels[listener.channel];
+        if !input.hidden && implementation.channel(&input.name).is_none() {
+            let message = format!("`{}` is an input of {name}, and not of the implementation", input.name);
+            let error = Diagnostic::error(input.span, message).help("both sides need the same inputs");
+            return Err(Stop::broken(&specification.model, error));
+        }
+    }
     for (index, own) in implementation.model.channels.iter().enumerate() {
         if implementation.channel(&own.name) == Some(index)
             && let Some(other) = specification.channel(&own.name)

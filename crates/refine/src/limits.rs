@@ -89,6 +89,13 @@ impl Budget {
         Budget { deadline, memory, settled: AtomicBool::new(false) }
     }
 
+    /// Half of the time that is left, for work that can be done without.
+    pub fn spare(&self) -> Budget {
+        let half = |end: Instant| Instant::now() + end.saturating_duration_since(Instant::now()) / 2;
+        let deadline = self.deadline.map(|(end, time)| (half(end), time));
+        Budget { deadline, memory: self.memory, settled: AtomicBool::new(false) }
+    }
+
     /// `bytes` is what the tables hold. A table that grows is copied, so a third is kept in hand.
     pub fn check(&self, bytes: usize) -> Result<()> {
         let reason = match self.deadline {

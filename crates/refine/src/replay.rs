@@ -8,10 +8,12 @@ use wireproof_lang::model::{Code, Direction, Edge, Expr, Location, LocationKind,
 
 use crate::automaton::{Automaton, OPTIONAL_TASK, visible_channel};
 use crate::label::spell;
-use crate::limits::{Budget, Result, Stop};
+use crate::limits::{Result, Stop};
 use crate::outcome::{Event, EventKind};
 use crate::selfsim::JOINED;
 use crate::shortest::{Run, Seen};
+
+const MAX_STATES: usize = 1000;
 
 impl Seen {
     pub(crate) fn event(&self) -> Event {
@@ -163,21 +165,26 @@ pub(crate) fn perform(automaton: &Automaton, run: &Run) -> Result<Vec<Event>> {
     Ok(events)
 }
 
-/// Whether the trace of `run` is one of the specification's.
-pub(crate) fn accepts(specification: &Automaton, run: &Run, budget: &Budget) -> Result<bool> {
+/// Whether the trace of `run` is seen to be one of the specification's. This is a second opinion after
+/// the subset construction, and is given up once it has taken [`MAX_STATES`].
+pub(crate) fn accepts(specification: &Automaton, run: &Run) -> Result<bool> {
     let closed = Closed::new(specification, run, |_| true);
     let trace: Vec<&Seen> = run.trace().collect();
     let plain = Plain::new(&closed.model, 1);
     let starts = specification.program.initial_states().map(|values| closed.state(&values).locations);
     let mut states: Vec<State> =
         starts.filter_map(|locations| plain.start(locations).ok().flatten()).collect();
+    let mut visited = 0;
     for seen in trace {
         let (mut closure, mut after) = (HashSet::new(), Vec::new());
         while let Some(state) = states.pop() {
             if closure.contains(&state) {
                 continue;
             }
-            budget.check((closure.len() + states.len() + after.len()) * (128 + 4 * state.slots.len()))?;
+            visited += 1;
+            if visited > MAX_STATES {
+                return Ok(false);
+            }
             let steps = closed.steps(&state)?;
             if *seen == Seen::Quiet && closed.is_quiescent(&steps) {
                 after.push(state.clone());
