@@ -163,7 +163,8 @@ state:
     command: [*vtysh, -c, show bgp ipv4 unicast summary json]
     map: |
       [{% for address, one in output.peers | items %}
-        {{ {'address': address, 'as': one.remoteAs, 'state': one.state | split | first, 'routes': one.pfxRcd} | tojson }},
+        {{ {'address': address, 'as': one.remoteAs, 'routes': one.pfxRcd,
+            'state': 'Idle' if one.state in ['Clearing', 'Deleted'] else one.state | split | first} | tojson }},
       {% endfor %}]
   bgp-routes:
     command: [*vtysh, -c, show bgp ipv4 unicast json]

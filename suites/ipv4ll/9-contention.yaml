@@ -4,18 +4,14 @@ purpose: Two daemons that want one address at the same time end with different o
 category: Interoperability Testing
 references: [RFC 3927 2.2.1]
 
-parameters:
-  # It must be able to start from a given address.
-  RivalDriver: avahi-autoipd
-
 topology:
   nodes:
     - name: Host
       role: DUT
       interfaces: [{name: eth0, connected_to: "Rival:eth0"}]
+    # Its driver is the DUT's, or that of --tester, and must be able to start from a given address.
     - name: Rival
       role: tester
-      driver: $RivalDriver
       interfaces: [{name: eth0}]
 
 procedure:

@@ -24,7 +24,7 @@ const ASK: &str = "send: {frame: {arp.sha: $Tester.mac, arp.spa: 192.0.2.9, arp.
 const REPLY: &str = "{arp.op: reply}";
 
 /// A case whose one step holds these operations.
-fn case(operations: &[&str]) -> String {
+pub(crate) fn case(operations: &[&str]) -> String {
     let list: String = operations.iter().map(|operation| format!("      - {operation}\n")).collect();
     format!("{HEAD}procedure:\n  - action: Act.\n    expected: As stated.\n    check:\n{list}")
 }
@@ -33,13 +33,13 @@ fn sound_case() -> String {
     case(&[ASK, "await: {match: arp, within: 5s}"])
 }
 
-fn on(text: &str, arguments: &[&str]) -> Outcome {
+pub(crate) fn on(text: &str, arguments: &[&str]) -> Outcome {
     let scratch = Scratch::new();
     scratch.write("case.yaml", text);
     scratch.wireproof(arguments.iter().chain(&["case.yaml"]))
 }
 
-fn run(text: &str) -> Outcome {
+pub(crate) fn run(text: &str) -> Outcome {
     on(text, &["run", "--dut", "none"])
 }
 
@@ -221,6 +221,23 @@ fn eventually_always_and_never_differ() {
         r#"expect: {command: [echo, '{"peers": [{"state": "Full"}]}'], match: {peers: {state: full}}}"#,
     ]))
     .exits(0);
+}
+
+#[test]
+fn a_run_removes_the_files_of_an_earlier_one_and_no_others() {
+    let scratch = Scratch::new();
+    let named = |id| format!("---\n{}", sound_case().replace("T-1", id));
+    scratch.write("case.yaml", ["T-1", "T-2", "T-3"].map(named).concat());
+    let run =
+        |id| scratch.wireproof(["run", "case.yaml", "--dut", "none", "--out", "out", "--id", id]).exits(0);
+    run("T-*");
+    let own = [scratch.write("out/T-3/notes.txt", "mine"), scratch.write("outside.txt", "mine")];
+    let results = std::fs::read_to_string(scratch.path().join("out/results.json")).unwrap();
+    scratch.write("out/results.json", results.replace("T-1/Host.eth0.pcapng", "../outside.txt"));
+    run("T-1");
+    let exists = |path| scratch.path().join("out").join(path).exists();
+    assert!(exists("T-1/Tester.eth0.pcapng") && !exists("T-2") && !exists("T-3/Tester.eth0.pcapng"));
+    assert!(own.iter().all(|file| file.exists()));
 }
 
 #[test]

@@ -7,6 +7,7 @@ mod judge;
 mod language;
 mod manual;
 mod observers;
+mod readings;
 mod refine;
 mod relay;
 mod report;

@@ -9,3 +9,15 @@ settings:
   BGP.ConnectRetryTime: {type: time, default: 120s, about: The time between attempts to connect}
   BGP.Networks: {type: any, about: "A prefix to originate, or a list of them"}
   BGP.HostRoutes: {type: integer, default: 0, at-most: 131072, about: "How many addresses of 198.18.0.0/15 to originate too, each as a route"}
+
+states:
+  bgp-neighbors:
+    address: {type: address}
+    as: {type: number}
+    routes: {type: number}
+    state: {words: [Idle, Connect, Active, OpenSent, OpenConfirm, Established]}
+  bgp-routes:
+    prefix: {type: prefix}
+    next-hop: {type: address}
+    as-path: {type: text}
+    best: {words: [true, false]}

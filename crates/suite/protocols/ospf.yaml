@@ -21,3 +21,20 @@ phrases:
     set: {OSPF.Enabled: true}
   - say: [Disable OSPFv2 on <interface>, Disable OSPF on <interface>, Disable OSPFv2, Disable OSPF]
     set: {OSPF.Enabled: false}
+
+# The words are those of RFC 2328 10.1 and 9.1.
+states:
+  ospf-neighbors:
+    id: {type: address}
+    address: {type: address}
+    interface: {type: text}
+    priority: {type: number}
+    state: {words: [Down, Attempt, Init, 2-Way, ExStart, Exchange, Loading, Full]}
+  ospf-interfaces:
+    name: {type: text}
+    area: {type: address}
+    hello-interval: {type: number}
+    dead-interval: {type: number}
+    dr: {type: address}
+    bdr: {type: address}
+    state: {words: [Down, Loopback, Waiting, Point-To-Point, DROther, Backup, DR]}

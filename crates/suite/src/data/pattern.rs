@@ -1,7 +1,7 @@
 //! Patterns over frames, device state, JSON and text.
 //!
-//! A value that is absent matches nothing but `absent`, not even `not`: a misspelt or missing field
-//! cannot make a check hold.
+//! A value that is absent matches nothing but `absent`, not even `not`. Where a check holds because
+//! something is not found, [`Pattern::unseen`] says whether that could be a misspelling.
 
 use std::net::IpAddr;
 
@@ -93,6 +93,68 @@ impl Pattern {
         self.test(Some(value))
     }
 
+    /// This pattern with nothing asked of some fields.
+    pub(crate) fn without(&self, dropped: &dyn Fn(&str) -> bool) -> Pattern {
+        let each = |parts: &[Pattern]| parts.iter().map(|part| part.without(dropped)).collect();
+        let boxed = |inner: &Pattern| Box::new(inner.without(dropped));
+        match self {
+            Pattern::Field(name, _) if dropped(name) => Pattern::AllOf(Vec::new()),
+            Pattern::Field(name, inner) => Pattern::Field(name.clone(), boxed(inner)),
+            Pattern::AnyOf(parts) => Pattern::AnyOf(each(parts)),
+            Pattern::AllOf(parts) => Pattern::AllOf(each(parts)),
+            Pattern::Not(inner) => Pattern::Not(boxed(inner)),
+            Pattern::Some(inner) => Pattern::Some(boxed(inner)),
+            Pattern::Every(inner) => Pattern::Every(boxed(inner)),
+            other => other.clone(),
+        }
+    }
+
+    /// A key or value that none of `found` has, and whose lack helps the pattern to come out as `matched`.
+    /// Numbers and addresses need only be of the kind found, and searches in text need only some text.
+    pub(crate) fn unseen(&self, found: &[&Value], matched: bool) -> Option<String> {
+        let items = || found.iter().flat_map(|value| value.items());
+        let inside = || found.iter().flat_map(|value| members(value)).collect::<Vec<_>>();
+        let unless = |seen: bool, what: &dyn Fn() -> String| (!seen).then(what);
+        match self {
+            Pattern::AnyOf(parts) | Pattern::AllOf(parts) => {
+                parts.iter().find_map(|part| part.unseen(found, matched))
+            }
+            Pattern::Not(inner) => inner.unseen(found, !matched),
+            Pattern::Some(inner) | Pattern::Every(inner) => inner.unseen(&inside(), matched),
+            Pattern::Field(name, inner) => {
+                let values: Vec<&Value> =
+                    found.iter().copied().chain(items()).filter_map(|value| value.find(name)).collect();
+                if values.is_empty() {
+                    return unless(inner.test(None) != matched, &|| format!("the key `{name}`"));
+                }
+                inner.unseen(&values, matched)
+            }
+            _ if matched => None,
+            Pattern::Absent(_) => None,
+            Pattern::Equal(wanted) => {
+                unless(items().any(|value| comparable(wanted, value)), &|| format!("the value `{wanted}`"))
+            }
+            Pattern::AtLeast(bound) | Pattern::AtMost(bound) => {
+                let bound = Value::new(bound);
+                unless(items().any(|value| comparable(&bound, value)), &|| format!("a number like {bound}"))
+            }
+            Pattern::InSubnet(_) => {
+                unless(items().any(|value| value.text().parse::<IpAddr>().is_ok()), &|| "an address".into())
+            }
+            Pattern::Count(_) => {
+                unless(found.iter().any(|value| value.as_text().is_none()), &|| "a list or a map".into())
+            }
+            Pattern::Contains(part) if found.iter().all(|value| value.as_text().is_none()) => {
+                Pattern::Equal(part.clone()).unseen(&inside(), matched)
+            }
+            Pattern::Matches(_) | Pattern::Contains(_) => {
+                unless(found.iter().any(|value| !value.is_null() && value.as_text() != Some("")), &|| {
+                    "any text".into()
+                })
+            }
+        }
+    }
+
     /// Whether this makes sense only for an item of a list. It then holds of a list if it holds of any item.
     fn is_for_one_item(&self) -> bool {
         match self {
@@ -155,11 +217,23 @@ fn members(value: &Value) -> Box<dyn Iterator<Item = &Value> + '_> {
     }
 }
 
+fn both<T>(a: &str, b: &str, parse: impl Fn(&str) -> Option<T>) -> Option<(T, T)> {
+    Some((parse(a)?, parse(b)?))
+}
+
+/// Whether two values are the same, or else are both numbers, truth values or addresses of one kind.
+fn comparable(a: &Value, b: &Value) -> bool {
+    let (one, other) = (a.text().trim(), b.text().trim());
+    same(a, b)
+        || both(one, other, Quantity::parse).is_some_and(|(a, b)| a.compare(b).is_some())
+        || both(one, other, |text| text.to_ascii_lowercase().parse::<bool>().ok()).is_some()
+        || both(one, other, |text| text.parse::<wireproof_wire::Mac>().ok()).is_some()
+        || both(one, other, |text| text.parse::<IpAddr>().ok()).is_some()
+        || both(one, other, |text| text.parse::<IpNet>().ok()).is_some()
+}
+
 /// Equality that looks past letter case and the spelling of numbers, units and addresses.
 pub fn same(a: &Value, b: &Value) -> bool {
-    fn both<T>(a: &str, b: &str, parse: impl Fn(&str) -> Option<T>) -> Option<(T, T)> {
-        Some((parse(a)?, parse(b)?))
-    }
     match (&a.data, &b.data) {
         (Data::Text(a), Data::Text(b)) => {
             let (a, b) = (a.trim(), b.trim());

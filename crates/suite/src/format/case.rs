@@ -104,6 +104,7 @@ pub(crate) const SUITE: Shape = Shape::Record(&[
     Key::optional("layouts", Shape::List(&Shape::Text), "Files of packet layouts that the cases use"),
     vocabulary::SETTINGS,
     vocabulary::PHRASES,
+    super::states::STATES,
 ]);
 
 /// What the cases of one folder share.

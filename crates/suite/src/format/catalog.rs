@@ -136,7 +136,7 @@ impl Catalog {
         let (mut source, mut vocabulary) =
             (documents.into_iter().next().unwrap_or_default(), Vocabulary::builtin());
         case::SUITE.conform(&mut source, true, &mut self.problems);
-        if source.get("settings").or(source.get("phrases")).is_some() {
+        if ["settings", "phrases", "states"].iter().any(|key| source.get(key).is_some()) {
             self.problems.extend(Arc::make_mut(&mut vocabulary).extend(&source).err());
         }
         let mut layouts = Cow::Borrowed(Layouts::builtin());

@@ -41,6 +41,7 @@ const STATE: Shape = Shape::Record(&[
     ARGUMENTS,
     Key::optional("rows", Shape::Regex, "Makes a list of the matches, with a key for each named group"),
     Key::optional("map", Shape::Prose, "A template that turns `output` into the neutral state, as YAML"),
+    Key::optional("may-be-empty", Shape::Boolean, "True takes no output for an answer, and not for a fault"),
 ]);
 
 const BRIDGE: Shape = Shape::Record(&[

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use wireproof_base::Diagnostic;
 
 use super::instance::{Instance, split_setting, stems};
+use super::states::Keys;
 use crate::data::{Entry, Parsed, Scope, Shape, Value, expression, scope};
 use crate::fields;
 use crate::steps::{self, Effect};
@@ -102,6 +103,11 @@ fn names(instance: &Instance, problems: &mut Vec<Diagnostic>) -> Parsed<()> {
         if matches!(shape, Shape::Frame | Shape::FramePattern) {
             problems.extend(fields::check_names(instance.layouts(), value).err());
         }
+        if matches!(shape, Shape::Steps) {
+            problems.extend(
+                steps::each(value).filter_map(|(_, arguments)| check_state(instance, &scope, arguments)),
+            );
+        }
         if problems.len() == before && !names.iter().any(|(name, _)| later(name)) {
             problems.extend(check_resolved(instance, &scope, shape, value).err());
         }
@@ -147,6 +153,12 @@ fn uses(shape: Shape, value: &Value) -> Parsed<Vec<(&str, &Value)>> {
         found.extend(names.into_iter().map(|name| (name, text)));
     }
     Ok(found)
+}
+
+/// Holds a pattern against its state's declaration, as far as both are known before the case runs.
+fn check_state(instance: &Instance, scope: &Scope, arguments: &Value) -> Option<Diagnostic> {
+    let known = |key| arguments.get(key).map(|part| scope.expand(part).unwrap_or_else(|_| part.clone()));
+    Keys::of(instance.vocabulary().state(&known("state")?)?, &known("match")?).err()
 }
 
 /// Checks a part whose value is already known.

@@ -8,5 +8,6 @@ mod lint;
 pub mod schema;
 pub mod selection;
 pub mod settings;
+pub(crate) mod states;
 pub mod topology;
 pub mod vocabulary;

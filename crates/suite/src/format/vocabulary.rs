@@ -1,5 +1,5 @@
-//! Neutral settings with their protocol defaults, and the phrases that set them. All of it is data:
-//! the files under `protocols/`, and a suite's own `settings` and `phrases`.
+//! Neutral settings with their protocol defaults, the phrases that set them, and neutral states. All of it
+//! is data: the files under `protocols/`, and a suite's own `settings`, `phrases` and `states`.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock};
@@ -8,6 +8,7 @@ use include_dir::{Dir, include_dir};
 use regex_lite::Regex;
 use wireproof_base::Diagnostic;
 
+use super::states::STATES;
 use crate::data::shape::alike;
 use crate::data::{Entry, Key, Parsed, Quantity, Shape, Unit, Value, yaml};
 
@@ -40,12 +41,14 @@ const FILE: Shape = Shape::Record(&[
     Key::optional("protocol", Shape::List(&Shape::Text), "The names by which test cases know the protocol"),
     SETTINGS,
     PHRASES,
+    STATES,
 ]);
 
 #[derive(Clone, Debug, Default)]
 pub struct Vocabulary {
     settings: BTreeMap<String, Setting>,
     phrases: Vec<(Regex, Value)>,
+    states: Vec<Entry>,
 }
 
 #[derive(Clone, Debug)]
@@ -80,7 +83,7 @@ impl Vocabulary {
         BUILTIN.clone()
     }
 
-    /// Adds the `settings` and `phrases` of a conforming file.
+    /// Adds the `settings`, `phrases` and `states` of a conforming file.
     pub(crate) fn extend(&mut self, file: &Value) -> Parsed<()> {
         for Entry { key, value, .. } in file["settings"].entries() {
             self.settings.insert(
@@ -88,6 +91,7 @@ impl Vocabulary {
                 Setting { protocols: file["protocol"].texts(), definition: value.clone() },
             );
         }
+        self.states.extend_from_slice(file["states"].entries());
         for phrase in file["phrases"].items() {
             for wording in phrase["say"].items() {
                 let source = regex_lite::escape(&squeeze(wording.text()))
@@ -105,6 +109,11 @@ impl Vocabulary {
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.settings.keys().map(String::as_str)
+    }
+
+    /// The latest declaration of a state.
+    pub(crate) fn state(&self, name: &Value) -> Option<&Entry> {
+        self.states.iter().rfind(|state| state.key == name.text())
     }
 
     /// The proper spelling of a setting's name.

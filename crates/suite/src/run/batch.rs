@@ -158,6 +158,7 @@ impl Batch {
             skipped: self.skipped.clone(),
         };
         // An earlier run's results must not stand for this one's.
+        self.remove_earlier_files()?;
         self.save(&mut report, began)?;
         observe(Progress::Saved(&report))?;
         let (sender, messages) = mpsc::channel();
@@ -196,6 +197,14 @@ impl Batch {
                 }
             }
         })
+    }
+
+    /// Removes the files that an earlier run's results list, and no others.
+    fn remove_earlier_files(&self) -> io::Result<()> {
+        let text = std::fs::read(self.output.root().join(RESULTS)).unwrap_or_default();
+        let earlier =
+            serde_json::from_slice::<RunReport>(&text).map(|report| report.results).unwrap_or_default();
+        earlier.iter().flat_map(|result| &result.files).try_for_each(|file| self.output.remove(&file.path))
     }
 
     fn save(&self, report: &mut RunReport, began: Instant) -> io::Result<()> {

@@ -325,6 +325,13 @@ impl Device {
                 last_lines(&[output.stdout, output.stderr].concat())
             )));
         }
+        if output.stdout.trim_ascii().is_empty() && !definition["may-be-empty"].boolean()? {
+            return Ok(Err(format!(
+                "`{}` printed nothing{}",
+                arguments.join(" "),
+                last_lines(&output.stderr)
+            )));
+        }
         Ok(Ok(renderer.state(definition, &String::from_utf8_lossy(&output.stdout))?))
     }
 

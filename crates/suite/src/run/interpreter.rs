@@ -6,6 +6,7 @@ use wireproof_base::{Finding, Level, Verdict};
 use wireproof_judge::Mark;
 use wireproof_report::run::{CaseResult, Event, Measurement, StepResult};
 
+use super::controls::Controls;
 use super::frames::{Journal, Task};
 use super::{Frame, Host, Live, Outcome, Stop, World};
 use crate::data::{Quantity, Scope, Value, expression};
@@ -36,6 +37,7 @@ pub struct Run<'a> {
     pub(super) step: Step<'a>,
     pub(super) deadline: Duration,
     pub(super) reconfigured: Vec<NodeId>,
+    pub(crate) controls: Controls,
     /// When the previous operation ended, and whether the present one has said when it did.
     mark: (Duration, bool),
     last_action: Duration,
@@ -82,6 +84,7 @@ impl<'a> Run<'a> {
             step: Step::default(),
             deadline: Duration::MAX,
             reconfigured: Vec::new(),
+            controls: Controls::default(),
             mark: (world.now(), false),
             last_action: Duration::ZERO,
             operations: 0,

@@ -4,6 +4,7 @@
 //! [`Live`] is the world of a real lab, and [`batch`] runs many cases side by side.
 
 pub mod batch;
+mod controls;
 mod criteria;
 mod device;
 mod frames;
@@ -22,6 +23,7 @@ pub use procedure::{describe, execute};
 pub use wiring::Placement;
 pub use world::{Answer, Frame, Host, JudgeRequest, Judgement, Outcome, Stop, Subject, World};
 
+pub(crate) use controls::{Claim, Origin};
 pub(crate) use device::ending;
 pub(crate) use frames::time_value;
 pub(crate) use interpreter::level;

@@ -45,6 +45,26 @@ impl Output {
         format!("{}{}", self.prefix, file_name(file))
     }
 
+    /// Removes a file that has this [`Output::name`] in a case's folder, and the folder once it is empty.
+    /// Any other path is left alone.
+    pub(super) fn remove(&self, name: &str) -> io::Result<()> {
+        let ours = |part: &str| file_name(part) == part;
+        let Some((folder, file)) = name.split_once('/').filter(|(folder, file)| ours(folder) && ours(file))
+        else {
+            return Ok(());
+        };
+        let folder = self.root.join(folder);
+        let path = folder.join(file);
+        if !folder.is_symlink() && path.is_file() {
+            std::fs::remove_file(&path).map_err(|cause| {
+                io::Error::new(cause.kind(), format!("cannot remove {}: {cause}", path.display()))
+            })?;
+            // This fails while the folder holds anything else.
+            let _ = std::fs::remove_dir(folder);
+        }
+        Ok(())
+    }
+
     /// Writes a file with its secrets masked, and returns its [`Output::name`].
     pub fn write(&self, file: &str, contents: &[u8]) -> io::Result<String> {
         self.write_masked(file, &self.secrets.mask(contents))

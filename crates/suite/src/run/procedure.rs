@@ -214,6 +214,7 @@ impl<'a> Run<'a> {
         self.tasks.clear();
         self.confirm_arrival()?;
         self.wait_until(self.now())?;
+        self.controls.doubts().into_iter().for_each(|doubt| self.doubt(doubt));
         criteria::thresholds(self)
     }
 }

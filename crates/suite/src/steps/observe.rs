@@ -1,7 +1,7 @@
 //! Checks on a device's state, its log, or a command's output: now, at some time, or at all times.
 //!
 //! These are sampled, so a state that comes and goes between two readings is missed. A reading that
-//! could not be taken is never evidence.
+//! could not be taken is never evidence, and nor is the lack of something that may be misspelt.
 
 use std::time::Duration;
 
@@ -9,8 +9,9 @@ use super::command::{COMMAND, arguments_of, output_value};
 use super::listen::{STIMULUS, require_stimulus};
 use super::{Effect, Kind};
 use crate::data::{Key, Pattern, Quantity, Shape, Unit, Value, pattern};
+use crate::format::states::Keys;
 use crate::format::topology::NodeId;
-use crate::run::{Outcome, Run, Stop, ending};
+use crate::run::{Claim, Origin, Outcome, Run, Stop, ending};
 
 /// How long after a deadline a reading may begin, on a busy machine, and still count.
 const LATENESS: Duration = Duration::from_secs(2);
@@ -81,7 +82,12 @@ enum Source {
 struct Probe<'a> {
     node: NodeId,
     source: Source,
+    origin: Origin,
     pattern: Option<Pattern>,
+    /// What the pattern reads, if the source is a declared state.
+    keys: Option<Keys<'a>>,
+    /// Whether the check holds by a match.
+    wanted: bool,
     period: Duration,
     arguments: &'a Value,
     /// What is read, in words.
@@ -92,7 +98,7 @@ struct Probe<'a> {
 type Reading = Result<(bool, Value), String>;
 
 impl<'a> Probe<'a> {
-    fn new(run: &Run, arguments: &'a Value) -> Outcome<Probe<'a>> {
+    fn new<'r: 'a>(run: &Run<'r>, arguments: &'a Value, wanted: bool) -> Outcome<Probe<'a>> {
         let node = run.topology().node_or_dut(arguments)?;
         let (source, subject) = match ["state", "command", "log"].map(|key| arguments.get(key)) {
             [Some(name), None, None] if arguments.get("match").is_some() => {
@@ -105,23 +111,33 @@ impl<'a> Probe<'a> {
             [None, None, Some(line)] => (Source::Log(pattern::regex(line)?), format!("a log line `{line}`")),
             _ => return Err(arguments.error("give one of `state` with `match`, `command` or `log`").into()),
         };
-        let wanted = arguments.get("match").map(|wanted| format!(" matching {wanted}")).unwrap_or_default();
+        let matching =
+            arguments.get("match").map(|pattern| format!(" matching {pattern}")).unwrap_or_default();
+        let declared = run.instance.vocabulary().state(&arguments["state"]);
         Ok(Probe {
             node,
             source,
+            origin: (node, subject.clone()),
+            keys: declared.map(|state| Keys::of(state, &arguments["match"])).transpose()?,
+            wanted,
             pattern: arguments.get("match").map(Pattern::new).transpose()?,
             period: arguments.get("every").map_or(Ok(Duration::from_millis(200)), Value::duration)?,
             arguments,
-            subject: format!("{subject}{wanted} on {}", run.topology().nodes[node].name),
+            subject: format!("{subject}{matching} on {}", run.topology().nodes[node].name),
         })
     }
 
     fn read(&self, run: &mut Run) -> Outcome<Reading> {
         run.wait_until(run.now())?;
         let live = run.live()?;
+        // Why the reading cannot bear the check out, and whether it needs a control to.
+        let (mut flaw, mut needs_control) = (None, self.keys.as_ref().is_none_or(Keys::has_free_text));
         let (plainly, value) = match &self.source {
             Source::State(name) => match live.state(self.node, name)? {
-                Ok(state) => (true, state),
+                Ok(state) => {
+                    flaw = self.keys.as_ref().and_then(|keys| keys.flaw(&state));
+                    (true, state)
+                }
                 Err(why) => return Ok(Err(why)),
             },
             Source::Command(command) => {
@@ -132,17 +148,42 @@ impl<'a> Probe<'a> {
                     let how = if output.truncated { "wrote too much".into() } else { ending(output.exit) };
                     return Ok(Err(format!("it {how}: {}", said.trim())));
                 }
+                // A silent status of 1 is how `test` and `grep` say no. Any other may be a mistake in the command.
+                let says_no = matches!(output.exit, wireproof_lab::Exit::Code(1))
+                    && output.stdout.is_empty()
+                    && output.stderr.is_empty();
+                needs_control = !says_no;
                 (output.exit.success(), output_value(&output.stdout))
             }
             Source::Log(line) => {
                 let Some(log) = live.log(self.node) else { return Ok(Err("the node keeps no log".into())) };
+                flaw = log.trim().is_empty().then(|| "the node's logs are empty".to_owned());
+                needs_control = false;
                 let lines: Vec<Value> =
                     log.lines().filter(|one| line.is_match(one)).map(Value::new).collect();
                 (!lines.is_empty(), Value::list(lines))
             }
         };
         run.bind(&self.arguments["as"], value.clone());
-        Ok(Ok((self.pattern.as_ref().map_or(plainly, |pattern| pattern.accepts(&value)), value)))
+        let holds = self.pattern.as_ref().map_or(plainly, |pattern| pattern.accepts(&value));
+        if needs_control && plainly {
+            run.controls.saw(&self.origin, &value);
+        }
+        if needs_control && holds == self.wanted {
+            run.controls.claim(Claim {
+                origin: self.origin.clone(),
+                pattern: self.undeclared(),
+                matched: holds,
+                subject: self.subject.clone(),
+            });
+        }
+        Ok(flaw.filter(|_| holds == self.wanted).map_or(Ok((holds, value)), Err))
+    }
+
+    /// The part of the pattern that no declaration vouches for.
+    fn undeclared(&self) -> Option<Pattern> {
+        let pattern = self.pattern.as_ref()?;
+        Some(pattern.without(&|path| self.keys.as_ref().is_some_and(|keys| keys.vouches_for(path))))
     }
 
     fn unreadable(&self, why: &str) -> Stop {
@@ -151,7 +192,7 @@ impl<'a> Probe<'a> {
 }
 
 fn eventually(run: &mut Run, arguments: &Value, limit: Duration) -> Outcome {
-    let probe = Probe::new(run, arguments)?;
+    let probe = Probe::new(run, arguments, true)?;
     let deadline = run.now() + limit;
     loop {
         let (last, late) = (run.now() >= deadline, run.now() > deadline + LATENESS);
@@ -180,7 +221,7 @@ fn eventually(run: &mut Run, arguments: &Value, limit: Duration) -> Outcome {
 }
 
 fn throughout(run: &mut Run, arguments: &Value, wanted: bool) -> Outcome {
-    let probe = Probe::new(run, arguments)?;
+    let probe = Probe::new(run, arguments, wanted)?;
     let (start, during) = (run.now(), &arguments["during"]);
     let end = start + during.duration()?;
     let word = if wanted { "always" } else { "never" };
