@@ -77,21 +77,23 @@ impl<'e> Evaluator<'e> {
     pub fn is_invariant(&mut self) -> Outcome<bool> {
         for (index, process) in self.model.processes.iter().enumerate() {
             let invariant = &process.locations[self.state.locations[index]].invariant;
-            if !self.enter(&invariant.locals, &[]).all_hold(&invariant.body)? {
+            if !self.enter(&invariant.locals, &[]).test(&invariant.body)?.unwrap_or(false) {
                 return Ok(false);
             }
         }
         Ok(true)
     }
 
-    /// Whether a guard or an invariant holds. The tests of data come first, so no clock test protects one.
-    pub fn all_hold(&mut self, conditions: &[Condition]) -> Outcome<bool> {
+    /// Whether the clocks satisfy a guard or an invariant, or `None` if the data does not. The tests of data
+    /// come first, so no clock test protects one.
+    pub fn test(&mut self, conditions: &[Condition]) -> Outcome<Option<bool>> {
         for condition in conditions {
             if !self.data_allows(&condition.test)? {
-                return Ok(false);
+                return Ok(None);
             }
         }
-        conditions.iter().try_fold(true, |holds, condition| Ok(self.clocks_allow(&condition.test)? && holds))
+        let timely = |holds, condition: &Condition| Ok(self.clocks_allow(&condition.test)? && holds);
+        conditions.iter().try_fold(true, timely).map(Some)
     }
 
     fn data_allows(&mut self, test: &Expr) -> Outcome<bool> {

@@ -46,13 +46,12 @@ impl Plain<'_> {
     ) -> Result<Option<Vec<i32>>, Stop> {
         let mut evaluator = Evaluator::new(self, state);
         let mut given = edge.sync.iter().flat_map(|sync| &sync.arguments).zip(wanted.unwrap_or_default());
-        if given.any(|(argument, wanted)| argument.known().is_some_and(|value| value != *wanted))
-            || !evaluator.enter(&edge.locals, binders).all_hold(&edge.guard)?
-        {
+        if given.any(|(argument, wanted)| argument.known().is_some_and(|value| value != *wanted)) {
             return Ok(None);
         }
+        let Some(timely) = evaluator.enter(&edge.locals, binders).test(&edge.guard)? else { return Ok(None) };
         let (mut ranges, mut values) = (Vec::new(), Vec::new());
-        let Some(sync) = &edge.sync else { return Ok(Some(values)) };
+        let Some(sync) = &edge.sync else { return Ok(timely.then_some(values)) };
         let channel = &self.model.channels[sync.channel];
         channel.parameters.iter().for_each(|ty| ty.flatten(&mut ranges));
         for (position, (argument, range)) in sync.arguments.iter().zip(ranges).enumerate() {
@@ -66,7 +65,7 @@ impl Plain<'_> {
             }
             values.push(value);
         }
-        Ok(Some(values))
+        Ok(timely.then_some(values))
     }
 
     /// Tries the values of an edge's binders, each slot when it is first read.
