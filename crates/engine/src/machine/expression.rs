@@ -133,8 +133,12 @@ impl Assembler {
 
     fn store(&mut self, cell: &Cell, value: &Node, exits: Exits) -> Address {
         let Some(to) = cell.fixed() else {
-            let (Indexed { base, index, stride }, from) =
-                (self.indexed(cell, exits), self.operand(value, exits));
+            let Indexed { base, mut index, stride } = self.indexed(cell, exits);
+            if value.has_effect() {
+                let to = self.temporary();
+                self.push(Op::Move { to, from: std::mem::replace(&mut index, to) });
+            }
+            let from = self.operand(value, exits);
             self.push(Op::StoreAt { from, base, index, stride });
             return from;
         };

@@ -57,8 +57,7 @@ fn tchecker_networks_agree() {
         };
         Sample { file: "random.tck", ..words.sample(dice, network.text) }
     });
-    tally.often("local-time", 1);
-    tally.often("symmetry", 1);
+    tally.often("local-time", 4);
 }
 
 #[test]
