@@ -51,6 +51,8 @@ enum Command {
     Plan(plan::Args),
     /// Write test cases from a model
     Gen(generate::Args),
+    /// Measure the share of a model's mutants that test cases catch
+    Mutate(commands::mutate::Args),
     /// Check models and test cases without running them
     Lint(lint::Args),
     /// Print the JSON Schema of test cases or drivers, for editors
@@ -86,6 +88,7 @@ fn dispatch(Cli { command, options }: Cli) -> ExitCode {
         Command::Run(args) => run::run(args, &options),
         Command::Plan(args) => plan::run(args, &options),
         Command::Gen(args) => generate::run(args, &options),
+        Command::Mutate(args) => commands::mutate::run(args, &options),
         Command::Lint(args) => lint::run(args, &options),
         Command::Schema(args) => schema::run(args, &options),
         Command::Sim(args) => sim::run(args, &options),

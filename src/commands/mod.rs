@@ -6,6 +6,7 @@ pub mod generate;
 pub mod init;
 pub mod judge;
 pub mod lint;
+pub mod mutate;
 pub mod plan;
 pub mod refines;
 pub mod run;

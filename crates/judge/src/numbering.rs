@@ -96,6 +96,18 @@ impl Numbering {
         self.arguments[channel][slot].map(|class| &self.classes[class].fixed[..])
     }
 
+    pub fn class_of(&self, channel: usize, slot: usize) -> Option<usize> {
+        self.arguments[channel][slot]
+    }
+
+    pub fn slots(&self) -> &[(usize, usize)] {
+        &self.slots
+    }
+
+    pub fn free(&self, class: usize) -> &[i32] {
+        &self.classes[class].free
+    }
+
     pub fn table(&self, state: &[i32], names: &Names) -> Table {
         let mut table = Table::new();
         for (&(at, class), name) in self.slots.iter().zip(names) {

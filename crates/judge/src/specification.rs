@@ -1,7 +1,7 @@
 //! The automaton that a model's `wire` block names, compiled for the judge.
 
 use std::cell::Cell;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::time::Duration;
 
@@ -23,6 +23,7 @@ const TRIAL_SIZE: usize = 8;
 pub struct Specification {
     model: Model,
     layouts: Layouts,
+    layout_files: Vec<PathBuf>,
     binding: Binding,
     unit: Duration,
     /// Compiled so that a move says which clauses it breaks.
@@ -60,9 +61,9 @@ impl Specification {
             placed(fault.help("begin with the automaton to follow, as in `subject Host(0);`"))
         })?;
         let mut layouts = Layouts::builtin().clone();
-        for &file in &heading.layouts {
-            layouts.add_file(&folder.unwrap_or(Path::new("")).join(sources.slice(file).trim_matches('"')))?;
-        }
+        let path = |&file| folder.unwrap_or(Path::new("")).join(sources.slice(file).trim_matches('"'));
+        let layout_files: Vec<PathBuf> = heading.layouts.iter().map(path).collect();
+        layout_files.iter().try_for_each(|file| layouts.add_file(file))?;
         let (model, numbering) = instantiate(document, sources.slice(subject), &heading)?;
         let binding = parser.rules(&model, &layouts, &numbering).map_err(placed)?;
         let program = Program::compile(&model, Options { open: true, relaxed: true, branches: false })
@@ -82,6 +83,7 @@ impl Specification {
             .for_each(|(at, process)| first_edge.push(first_edge[at] + process.edges.len()));
         Ok(Specification {
             layouts,
+            layout_files,
             binding,
             unit: heading.unit.unwrap_or(Duration::from_secs(1)),
             numbering,
@@ -107,6 +109,31 @@ impl Specification {
 
     pub fn binding(&self) -> &Binding {
         &self.binding
+    }
+
+    /// The files that the `wire` block takes layouts from.
+    pub fn layout_files(&self) -> &[PathBuf] {
+        &self.layout_files
+    }
+
+    /// Which numbered type this slot of an action has, if any.
+    pub fn class_of(&self, channel: usize, slot: usize) -> Option<usize> {
+        self.numbering.class_of(channel, slot)
+    }
+
+    /// The positions of a discrete state that have a numbered type, each with its class.
+    pub fn numbered_slots(&self) -> &[(usize, usize)] {
+        self.numbering.slots()
+    }
+
+    /// The numbers of a class that stand for no fixed value.
+    pub fn free_numbers(&self, class: usize) -> &[i32] {
+        self.numbering.free(class)
+    }
+
+    /// Renumbers a discrete state, so that states that differ only by numbers are equal.
+    pub fn renumber(&self, state: &mut [i32]) {
+        self.numbering.canonical(state, &Vec::new());
     }
 
     /// The model's unit of time.

@@ -12,7 +12,7 @@ pub fn now() -> Duration {
 
 /// Counts a lab's frames, output and exits, so that none can slip between a look and a wait.
 #[derive(Clone, Default)]
-pub(crate) struct Events(Arc<(Mutex<u64>, Condvar)>);
+pub struct Events(Arc<(Mutex<u64>, Condvar)>);
 
 impl Events {
     pub(crate) fn notify(&self) {
@@ -21,7 +21,7 @@ impl Events {
     }
 
     /// Calls `look` at once, after each event, and a last time at the deadline.
-    pub(crate) fn wait<T>(&self, deadline: Instant, mut look: impl FnMut() -> Option<T>) -> Option<T> {
+    pub fn wait<T>(&self, deadline: Instant, mut look: impl FnMut() -> Option<T>) -> Option<T> {
         let (count, changed) = &*self.0;
         loop {
             let seen = *lock(count);

@@ -97,6 +97,11 @@ impl Lab {
         self.events.wait(deadline, look)
     }
 
+    /// For another thread to wait on.
+    pub fn events(&self) -> Events {
+        self.events.clone()
+    }
+
     /// The ways in which the lab itself has lost evidence. With any, a test is inconclusive.
     pub fn doubts(&self) -> Vec<String> {
         let lossy = self.ports.iter().map(|port| (port, port.dropped())).filter(|&(_, dropped)| dropped > 0);

@@ -23,7 +23,7 @@ mod traffic;
 
 pub use command::{Command, find_program};
 pub use error::{Error, Result};
-pub use events::now;
+pub use events::{Events, now};
 pub use lab::{Effect, Lab};
 pub use node::{Machine, Node};
 pub use port::{Frame, Port};

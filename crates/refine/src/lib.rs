@@ -26,6 +26,7 @@ mod subject;
 mod system;
 
 use wireproof_base::Diagnostics;
+use wireproof_lang::model::Model;
 use wireproof_lang::{DefinitionKind, Document};
 
 pub use aldebaran::Graph;
@@ -49,6 +50,26 @@ pub fn refines(
 ) -> Result<Outcome, Diagnostics> {
     let sides = [(implementation, implementation), (specification, specification)];
     compare(document, sides, settings, &Budget::new(settings))
+}
+
+/// As [`refines`], for a variant of the implementation. `change` makes it from the automaton's processes,
+/// followed by its environment's.
+pub fn variant_refines(
+    document: &Document,
+    implementation: &str,
+    change: &dyn Fn(&Model) -> Option<Model>,
+    specification: &str,
+    settings: &Settings,
+) -> Result<Outcome, Diagnostics> {
+    let budget = Budget::new(settings);
+    conclude(Outcome::new(claim(implementation, specification, settings)), |outcome| {
+        let mut subject = Subject::new(document, implementation, &[ENVIRONMENT], settings)?;
+        subject.model = change(&subject.model)
+            .ok_or_else(|| limits::refusal("there is no such variant", "name another"))?;
+        let (subject, wanted) =
+            (subject.compile()?, Automaton::new(document.instantiate(specification)?, None)?);
+        Inclusion::new(&subject, &wanted.groups, settings, &budget, outcome).against(&wanted, specification)
+    })
 }
 
 /// Checks that no trace of `automaton` trips any of the observers. One that is named without arguments,

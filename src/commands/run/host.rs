@@ -8,12 +8,14 @@ use wireproof_base::Verdict;
 use wireproof_lang::Document;
 use wireproof_report::run::CaseResult;
 use wireproof_report::terminal;
+use wireproof_suite::data::Value;
 use wireproof_suite::format::topology::Role;
-use wireproof_suite::run::{Answer, Host, JudgeRequest, Judgement, Live};
+use wireproof_suite::run::{Answer, Host, JudgeRequest, Judgement, Live, Outcome, Peer, Run};
 use wireproof_wire::Mac;
 
 use super::judging;
 use super::progress::Status;
+use crate::commands::generate::players::Players;
 use crate::model;
 use crate::options::Options;
 
@@ -23,6 +25,7 @@ pub struct Terminal {
     /// The values of `-D`, of which a model takes those that it declares.
     defines: Vec<(String, String)>,
     memory: u64,
+    players: Players,
 }
 
 fn attended() -> bool {
@@ -32,7 +35,13 @@ fn attended() -> bool {
 impl Terminal {
     pub fn new(status: Arc<Status>, shell: bool, options: &Options) -> anyhow::Result<Terminal> {
         anyhow::ensure!(!shell || attended(), "--shell-on-failure needs a terminal");
-        Ok(Terminal { defines: options.defines.clone(), memory: options.memory_limit(), status, shell })
+        Ok(Terminal {
+            defines: options.defines.clone(),
+            memory: options.memory_limit(),
+            players: Players::default(),
+            status,
+            shell,
+        })
     }
 }
 
@@ -68,6 +77,23 @@ impl Host for Terminal {
 
     fn judge(&self, request: &JudgeRequest, captures: &[(PathBuf, Mac)]) -> Result<Judgement, String> {
         judging::judge(request, captures, &self.defines).map_err(|cause| format!("{cause:#}"))
+    }
+
+    fn device(
+        &self,
+        model: &str,
+        parameters: &Value,
+        macs: &[Mac],
+        seed: u64,
+    ) -> Result<Box<dyn Peer>, String> {
+        self.players
+            .device(model, parameters, &self.defines, macs, seed)
+            .map_err(|cause| format!("{cause:#}"))
+    }
+
+    fn explore(&self, run: &mut Run, arguments: &Value) -> Outcome {
+        let path = judging::model_path(arguments["model"].text(), run.instance.case.suite.folder.as_deref());
+        crate::commands::generate::online::explore(run, arguments, &path, &self.defines)
     }
 
     fn inspect(&self, result: &CaseResult, lab: &Live) {

@@ -29,7 +29,7 @@ pub fn constants(jobs: &[Arc<Job>]) -> Vec<String> {
             .procedure()
             .iter()
             .flat_map(steps::of_step)
-            .filter(|(kind, _)| ["judge", "selfsim"].contains(&kind.key));
+            .filter(|(kind, _)| ["judge", "explore", "selfsim"].contains(&kind.key));
         let folder = instance.case.suite.folder.as_deref();
         paths.extend(judged.map(|(_, arguments)| model_path(arguments["model"].text(), folder)));
     }

@@ -1,7 +1,7 @@
 //! The `wire` block of a relay: which actions frames are, and which of their fields the observers see.
 
 use wireproof_base::{Diagnostic, Diagnostics, Span};
-use wireproof_lang::model::{Range, Type};
+use wireproof_lang::model::{Clause, Range, Type};
 use wireproof_lang::{Document, Globals, Token, TokenKind, tokens_in};
 use wireproof_refine::monitor::Monitor;
 use wireproof_wire::{FieldId, Layouts, Packet};
@@ -41,6 +41,7 @@ impl Own {
 #[derive(Default)]
 struct Written<'t> {
     actions: Option<[Token<'t>; 2]>,
+    devices: Vec<Token<'t>>,
     fields: Vec<(Token<'t>, FieldId)>,
     /// The field, and the constant that bounds it.
     serial: Option<[Token<'t>; 2]>,
@@ -98,11 +99,18 @@ impl<'t> Parser<'t> {
     }
 
     fn statement(&mut self, written: &mut Written<'t>) -> Result<()> {
-        const WORDS: [&str; 8] = ["relay", "field", "serial", "values", "value", "hosts", "transit", "own"];
+        const WORDS: [&str; 9] =
+            ["relay", "device", "field", "serial", "values", "value", "hosts", "transit", "own"];
         let keyword =
             self.take(&format!("one of {}", WORDS.join(", ")), |token| WORDS.contains(&token.text))?;
         match keyword.text {
             "relay" => written.actions = Some([self.name()?, self.expect("to")?.name()?]),
+            "device" => loop {
+                written.devices.push(self.name()?);
+                if self.expect(",").is_err() {
+                    break;
+                }
+            },
             "field" => written.fields.push((self.name()?, self.expect("=")?.field()?)),
             "serial" => written.serial = Some([self.name()?, self.expect("up to")?.name()?]),
             "values" => written.values = Some(self.expect("up to")?.name()?),
@@ -127,7 +135,43 @@ impl<'t> Parser<'t> {
     }
 }
 
+/// What a relay's `wire` block says, for making frames and not only reading them.
+#[derive(Clone, Debug)]
+pub struct Outline {
+    /// The automata of the device: the model, and then any implementations of it.
+    pub devices: Vec<String>,
+    /// The actions of a frame that goes in, and that comes out.
+    pub actions: [String; 2],
+    /// The constant that bounds the fields' values.
+    pub values: Option<String>,
+    /// The slot of each packet field, and of the serial number.
+    pub fields: Vec<(usize, FieldId)>,
+    pub serial: usize,
+    pub fixed: Vec<(u64, i32)>,
+    /// In nanoseconds.
+    pub transit: u64,
+    /// Those of the observers.
+    pub clauses: Vec<Clause>,
+}
+
+pub fn outline(document: &Document) -> std::result::Result<Outline, Diagnostics> {
+    let Binding { monitor, names: (devices, actions, values), fields, serial, fixed, transit, .. } =
+        Binding::new(document, 2, 16)?;
+    Ok(Outline {
+        devices,
+        actions,
+        values,
+        fields,
+        serial,
+        fixed,
+        transit,
+        clauses: monitor.model().clauses.clone(),
+    })
+}
+
 pub(super) struct Binding {
+    /// As in [`Outline`].
+    names: (Vec<String>, [String; 2], Option<String>),
     pub monitor: Monitor,
     /// The actions of a frame that goes in, and that comes out. Their arguments are a message and a port.
     pub enter: Option<usize>,
@@ -267,7 +311,13 @@ impl Written<'_> {
             return Err(Diagnostic::error(name.span, "this action must take an address and a port"));
         }
         let time = u64::try_from(constant(globals, &transit)?).ok().filter(|&time| time > 0);
+        let text = |token: &Token| token.text.to_owned();
         Ok(Binding {
+            names: (
+                self.devices.iter().map(text).collect(),
+                actions.each_ref().map(text),
+                self.values.as_ref().map(text),
+            ),
             enter: monitor.action(actions[0].text),
             leave: monitor.action(actions[1].text),
             attach: attach.map(|(_, action)| action),

@@ -20,7 +20,7 @@ use wireproof_lang::Document;
 use wireproof_wire::Mac;
 
 use binding::Binding;
-pub use binding::is_relay;
+pub use binding::{Outline, is_relay, outline};
 pub use hosts::read_hosts;
 use stream::{Extent, Stream};
 use traffic::{Stop, Traffic, Window};

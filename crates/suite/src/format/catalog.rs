@@ -186,6 +186,11 @@ impl Catalog {
 
     /// A built-in driver by its bare name, or else a file, looked for from `folder`.
     pub fn driver(&mut self, name: &Value, folder: Option<&Path>) -> Option<Arc<Driver>> {
+        if let Some(model) = name.text().strip_prefix("model:") {
+            let path = folder.filter(|_| model.contains(['/', '.'])).unwrap_or(Path::new("")).join(model);
+            let name = format!("model:{}", path.display());
+            return Some(Arc::new(Driver { name, source: Value::default(), folder: None }));
+        }
         let builtin = self
             .builtins
             .drivers

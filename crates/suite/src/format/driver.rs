@@ -139,6 +139,11 @@ impl Driver {
         self.source["settings"].items().iter().any(|known| known.text() == setting)
     }
 
+    /// The model that plays the device, if the driver is `model:NAME`.
+    pub fn model(&self) -> Option<&str> {
+        self.name.strip_prefix("model:").filter(|_| self.source.is_null())
+    }
+
     /// Says that a program is missing, and what to install.
     pub fn missing(&self, program: &str) -> Diagnostic {
         let error = Diagnostic::error(

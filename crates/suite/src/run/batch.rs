@@ -296,6 +296,7 @@ impl Batch {
             job.clone(),
             self.host.clone(),
             self.output.within(&folder),
+            seed,
         )
     }
 

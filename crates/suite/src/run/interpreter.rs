@@ -31,6 +31,8 @@ pub struct Run<'a> {
     pub settings: Settings,
     pub result: CaseResult,
     pub tasks: Vec<Task>,
+    /// Nothing more is done before the last step of the procedure.
+    pub skipping: bool,
     /// What was done to each port's device or link, in order of time.
     pub marks: Vec<(PortId, Duration, Mark)>,
     pub(super) journal: Journal,
@@ -79,6 +81,7 @@ impl<'a> Run<'a> {
             settings: instance.settings.clone(),
             result,
             tasks: Vec::new(),
+            skipping: false,
             marks: Vec::new(),
             journal: Journal::new(instance.topology.ports.len()),
             step: Step::default(),
@@ -113,6 +116,9 @@ impl<'a> Run<'a> {
     pub fn perform(&mut self, list: &Value) -> Outcome {
         self.spend()?;
         for (kind, arguments) in steps::each(list) {
+            if self.skipping {
+                break;
+            }
             self.spend()?;
             let arguments = kind.shape.resolve(arguments, &self.scope)?;
             self.mark.1 = false;

@@ -14,6 +14,7 @@ use wireproof_wire::Mac;
 
 use super::batch::Job;
 use super::device::Device;
+use super::peer::Running;
 use super::wiring::{interface_name, prefix};
 use super::{Frame, Host, JudgeRequest, Judgement, Outcome, Output, Placement, Stop, World};
 use crate::data::{Value, pattern};
@@ -35,6 +36,9 @@ pub struct Live {
     changes: BTreeMap<NodeId, String>,
     /// The latest settings of the nodes that have left the baseline.
     changed: HashMap<NodeId, Settings>,
+    /// The models that run as devices, and the seed of the next.
+    peers: HashMap<NodeId, Running>,
+    seed: u64,
 }
 
 struct Socket {
@@ -55,6 +59,7 @@ impl Live {
         job: Arc<Job>,
         host: Arc<dyn Host>,
         output: Output,
+        seed: u64,
     ) -> Outcome<Live> {
         let topology = &job.instance.topology;
         let mut devices = Vec::new();
@@ -84,6 +89,8 @@ impl Live {
             states: HashMap::new(),
             changes: BTreeMap::new(),
             changed: HashMap::new(),
+            peers: HashMap::new(),
+            seed,
         })
     }
 
@@ -165,6 +172,27 @@ impl Live {
         outcomes.into_iter().collect()
     }
 
+    fn model(&self, node: NodeId) -> Option<&str> {
+        self.job.drivers[node].as_ref()?.model()
+    }
+
+    fn start_model(&mut self, node: NodeId, model: &str) -> Outcome {
+        let Topology { nodes, .. } = self.topology();
+        let ports: Option<Vec<_>> = nodes[node].ports.iter().map(|&port| self.port(port).cloned()).collect();
+        let ports = ports.ok_or_else(|| {
+            Stop::error(format!("{} is not captured, so it cannot be a model", nodes[node].name))
+        })?;
+        if self.peers.contains_key(&node) {
+            return Err(Stop::error(format!("{} has already been started", nodes[node].name)));
+        }
+        let macs: Vec<Mac> = ports.iter().map(|port| Mac(port.mac())).collect();
+        self.seed = self.seed.wrapping_add(1);
+        let peer =
+            self.host.device(model, &self.job.instance.parameters, &macs, self.seed).map_err(Stop::error)?;
+        self.peers.insert(node, Running::start(peer, &self.lab, ports));
+        Ok(())
+    }
+
     /// A DUT that dies has failed. A tester that dies is a fault of the lab.
     fn death(&self) -> Option<Stop> {
         self.devices.iter().zip(&self.topology().nodes).find_map(|(device, node)| {
@@ -197,7 +225,7 @@ impl World for Live {
                 break;
             }
         }
-        if let Some(stop) = self.death() {
+        if let Some(stop) = self.death().or_else(|| self.peers.values_mut().find_map(Running::failure)) {
             return Err(stop);
         }
         let mut frames = Vec::new();
@@ -243,16 +271,27 @@ impl World for Live {
     }
 
     fn start(&mut self, node: NodeId, settings: &Settings) -> Outcome {
+        if let Some(model) = self.model(node).map(str::to_owned) {
+            return self.start_model(node, &model);
+        }
         let (renderer, interfaces) = (self.renderer(node, settings)?, self.interfaces(node));
         self.devices[node].start(&self.lab, renderer, &interfaces)
     }
 
     fn stop(&mut self, node: NodeId) -> Outcome {
+        if self.peers.remove(&node).is_some() {
+            return Ok(());
+        }
         self.death().map_or_else(|| self.devices[node].stop(), Err)
     }
 
     fn configure(&mut self, node: NodeId, before: &Settings, after: &Settings) -> Outcome {
         self.death().map_or(Ok(()), Err)?;
+        if let Some(model) = self.model(node) {
+            return Err(Stop::Inconclusive(format!(
+                "the model {model} has constants, and takes no settings"
+            )));
+        }
         self.changed.insert(node, after.clone());
         let topology = self.topology();
         for &port in &topology.nodes[node].ports {
@@ -290,7 +329,16 @@ impl World for Live {
     }
 
     fn set_link(&mut self, port: PortId, up: bool) -> Outcome {
-        Ok(self.node(self.topology().ports[port].node).set_link(self.interface(port), up)?)
+        let ports = &self.topology().ports;
+        let ends = [Some(port), ports[port].peer].into_iter().flatten();
+        let tell = || {
+            ends.clone().filter_map(|end| self.peers.get(&ports[end].node)).for_each(|peer| peer.set_link(up))
+        };
+        // A model must not send into a link that is down.
+        (!up).then(tell);
+        self.node(ports[port].node).set_link(self.interface(port), up)?;
+        up.then(tell);
+        Ok(())
     }
 
     fn judge(&mut self, request: &JudgeRequest) -> Outcome<Judgement> {

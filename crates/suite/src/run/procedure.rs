@@ -38,7 +38,8 @@ pub fn execute(
             expected: words("expected"),
             ..StepResult::default()
         };
-        if going {
+        run.skipping &= index + 1 < instance.procedure().len();
+        if going && !run.skipping {
             going = run.step(Some((source, result)), sources, |run| run.carry_out(source));
             checked |= run.step.checked;
         } else {
@@ -161,7 +162,7 @@ impl<'a> Run<'a> {
         self.perform(&step["do"])?;
         self.perform(&step["check"])?;
         let is_prose = steps::is_prose(step);
-        if !is_prose && (self.step.checked || step.get("expected").is_none()) {
+        if !is_prose && (self.step.checked || self.skipping || step.get("expected").is_none()) {
             return Ok(());
         }
         let StepResult { action, evaluation, expected, .. } = self.step.result.clone();

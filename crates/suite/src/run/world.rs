@@ -10,7 +10,8 @@ use wireproof_lang::Document;
 use wireproof_report::run::{CaseResult, Coverage};
 use wireproof_wire::Mac;
 
-use super::Live;
+use super::{Live, Peer, Run};
+use crate::data::Value;
 use crate::format::settings::Settings;
 use crate::format::topology::{NodeId, PortId};
 
@@ -176,6 +177,22 @@ pub trait Host: Send + Sync {
 
     /// Judges capture files, one for each port of the request, each with that port's address.
     fn judge(&self, request: &JudgeRequest, captures: &[(PathBuf, Mac)]) -> Result<Judgement, String>;
+
+    /// A model as a device with these addresses. It takes those of `parameters` that are its constants.
+    fn device(
+        &self,
+        model: &str,
+        _parameters: &Value,
+        _macs: &[Mac],
+        _seed: u64,
+    ) -> Result<Box<dyn Peer>, String> {
+        Err(format!("the model {model} cannot be run here"))
+    }
+
+    /// Carries out the `explore` operation, short of the verdict.
+    fn explore(&self, _run: &mut Run, _arguments: &Value) -> Outcome {
+        Err(Stop::Inconclusive("no model can drive a device here".into()))
+    }
 
     /// Told of a case that did not pass while its lab still stands.
     fn inspect(&self, _result: &CaseResult, _lab: &Live) {}

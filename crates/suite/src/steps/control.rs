@@ -111,6 +111,19 @@ pub(super) static INCONCLUSIVE: Kind = Kind {
     run: |_, reason| Err(Stop::Inconclusive(reason.to_string())),
 };
 
+pub(super) static SKIP: Kind = Kind {
+    key: "skip",
+    about: "Goes on with the last step of the procedure, and notes the reason given",
+    shape: Shape::Text,
+    effect: Effect::None,
+    run: |run, reason| {
+        let finding = run.finding(format!("steps were skipped: {reason}"), None);
+        run.report(wireproof_base::Finding { level: wireproof_base::Level::Note, ..finding });
+        run.skipping = true;
+        Ok(())
+    },
+};
+
 fn repeat(run: &mut Run, arguments: &Value) -> Outcome {
     let items: Box<dyn Iterator<Item = Value>> = match (arguments.get("times"), arguments.get("for-each")) {
         (Some(times), None) => Box::new((1..=times.integer()?).map(Value::new)),

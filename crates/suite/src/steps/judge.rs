@@ -7,7 +7,7 @@ use wireproof_base::{Finding, Level, Verdict};
 use super::{Effect, Kind};
 use crate::data::{Key, Parsed, Shape, Value};
 use crate::format::topology::{PortId, Role, Topology};
-use crate::run::{JudgeRequest, Outcome, Run, Stop, Subject};
+use crate::run::{JudgeRequest, Judgement, Outcome, Run, Stop, Subject};
 
 pub(super) static JUDGE: Kind = Kind {
     key: "judge",
@@ -58,10 +58,10 @@ fn subject(run: &Run, port: PortId, others: &[PortId]) -> Option<Subject> {
     })
 }
 
-fn judge(run: &mut Run, arguments: &Value) -> Outcome {
+fn request(run: &Run, arguments: &Value) -> Outcome<JudgeRequest> {
     let testers = ports(run.topology(), &arguments["port"], Role::Tester)?;
     let subjects = ports(run.topology(), &arguments["subject"], Role::Dut)?;
-    let request = JudgeRequest {
+    Ok(JudgeRequest {
         model: arguments["model"].text().to_owned(),
         folder: run.instance.case.suite.folder.clone(),
         subjects: subjects.into_iter().filter_map(|port| subject(run, port, &testers)).collect(),
@@ -73,9 +73,18 @@ fn judge(run: &mut Run, arguments: &Value) -> Outcome {
             .map(|one| (one.key.clone(), one.value.to_string()))
             .collect(),
         slack: arguments.get("slack").map(Value::duration).transpose()?,
-    };
+    })
+}
+
+/// What the model says of everything so far. It is no part of the case's verdict.
+pub fn judgement(run: &mut Run, arguments: &Value) -> Outcome<Judgement> {
     run.confirm_arrival()?;
-    let judgement = run.world.judge(&request)?;
+    let request = request(run, arguments)?;
+    run.world.judge(&request)
+}
+
+pub(super) fn judge(run: &mut Run, arguments: &Value) -> Outcome {
+    let (request, judgement) = (request(run, arguments)?, judgement(run, arguments)?);
     run.note(format!("the model {} says: {}", request.model, judgement.verdict));
     if judgement.verdict == Verdict::Inconclusive {
         run.doubt(format!("the model {} cannot decide: {}", request.model, judgement.reasons.join("; ")));

@@ -5,6 +5,7 @@ mod command;
 mod control;
 mod device;
 mod disturb;
+mod explore;
 mod judge;
 mod listen;
 mod measure;
@@ -42,6 +43,7 @@ pub static KINDS: &[&Kind] = &[
     &observe::ALWAYS,
     &observe::NEVER,
     &judge::JUDGE,
+    &explore::EXPLORE,
     &measure::THROUGHPUT,
     &measure::LATENCY,
     &measure::FRAME_LOSS,
@@ -56,6 +58,7 @@ pub static KINDS: &[&Kind] = &[
     &control::RECORD,
     &control::FAIL,
     &control::INCONCLUSIVE,
+    &control::SKIP,
 ];
 
 pub struct Kind {
@@ -136,5 +139,7 @@ pub fn of_step(step: &Value) -> Vec<(&'static Kind, &Value)> {
 pub fn is_prose(step: &Value) -> bool {
     step["do"].items().is_empty() && step["check"].items().is_empty()
 }
+
+pub use judge::judgement;
 
 pub(crate) use device::started_by_procedure;
