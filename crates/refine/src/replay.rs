@@ -13,7 +13,7 @@ use crate::outcome::{Event, EventKind};
 use crate::selfsim::JOINED;
 use crate::shortest::{Run, Seen};
 
-const MAX_STATES: usize = 1000;
+const MAX_STATES: usize = 250;
 
 impl Seen {
     pub(crate) fn event(&self) -> Event {

@@ -51,23 +51,26 @@ pub(super) struct Flights {
     block: usize,
     oldest: Serial,
     next: Serial,
-    twins: HashMap<u64, Twins>,
+    /// By content, in two generations. The older is emptied at once when all its frames have gone, which
+    /// is far cheaper than removing each. Until then an entry may be stale.
+    twins: [HashMap<u64, Twins>; 2],
+    /// The first frame of the newer generation.
+    generation: Serial,
     /// By content and port: the last of several twins to have come out there.
     cursors: HashMap<(u64, u32), Serial>,
-    ports: u32,
 }
 
 impl Flights {
-    pub fn new(block: usize, ports: usize) -> Flights {
+    pub fn new(block: usize) -> Flights {
         let (ring, words) = (vec![Flight::default(); 256], vec![0; 256 * block]);
         let (twins, cursors) = Default::default();
-        Flights { ring, words, block, oldest: 1, next: 1, twins, cursors, ports: ports as u32 }
+        Flights { ring, words, block, oldest: 1, next: 1, twins, cursors, generation: 1 }
     }
 
     pub fn bytes(&self) -> usize {
         size_of_val(&self.ring[..])
             + size_of_val(&self.words[..])
-            + 24 * (self.twins.capacity() + self.cursors.capacity())
+            + 24 * (self.twins[0].capacity() + self.twins[1].capacity() + self.cursors.capacity())
     }
 
     /// The number that the next frame gets.
@@ -94,14 +97,30 @@ impl Flights {
             self.words.extend_from_within(..);
         }
         let (serial, Event { time, number, port, content, .. }) = (self.next, *event);
+        let [newer, older] = &mut self.twins;
+        if self.oldest >= self.generation && newer.len() > older.capacity().max(self.cursors.capacity()) / 4 {
+            older.clear();
+            std::mem::swap(newer, older);
+            self.generation = serial;
+            self.cursors.retain(|_, cursor| *cursor >= self.oldest);
+        }
         let alone = Twins { first: serial, last: serial, has_cursors: false };
-        let earlier = std::mem::replace(&mut self.twins.entry(content.hash).or_insert(alone).last, serial);
+        let known = || older.get(&content.hash).copied().unwrap_or(alone);
+        let twins = newer.entry(content.hash).or_insert_with(known);
+        if twins.last < self.oldest {
+            *twins = alone;
+        }
+        let earlier = std::mem::replace(&mut twins.last, serial);
         self.get(earlier).0.twin = serial;
         let maybe_reflected = event.inferred && earlier != serial;
         *self.get(serial).0 =
             Flight { time, number, port, values, content, maybe_reflected, ..Flight::default() };
         self.next += 1;
         serial
+    }
+
+    fn change(&mut self, hash: u64, change: impl FnMut(&mut Twins)) {
+        self.twins.iter_mut().find_map(|map| map.get_mut(&hash)).into_iter().for_each(change);
     }
 
     /// Removes the oldest frame if it went in before `time`. It can be read until the next is pushed.
@@ -113,9 +132,7 @@ impl Flights {
         }
         let (hash, twin) = (flight.content.hash, flight.twin);
         if twin != 0 {
-            self.twins.entry(hash).and_modify(|twins| twins.first = twin);
-        } else if self.twins.remove(&hash).is_some_and(|twins| twins.has_cursors) {
-            (0..self.ports).for_each(|port| _ = self.cursors.remove(&(hash, port)));
+            self.change(hash, |twins| twins.first = twin);
         }
         self.oldest += 1;
         Some(serial)
@@ -124,7 +141,8 @@ impl Flights {
     /// Of the frames with this content: the first that can be the next to come out of the port, and the last.
     #[inline]
     pub fn twins(&self, event: &Event) -> Option<(Serial, Serial)> {
-        let twins = self.twins.get(&event.content.hash)?;
+        let twins = self.twins.iter().find_map(|map| map.get(&event.content.hash));
+        let twins = twins.filter(|twins| twins.last >= self.oldest)?;
         let cursor = twins.has_cursors.then(|| self.cursors.get(&(event.content.hash, event.port))).flatten();
         let first = match cursor.filter(|&&cursor| cursor >= self.oldest) {
             Some(&cursor) if cursor == twins.last => cursor,
@@ -136,7 +154,7 @@ impl Flights {
 
     /// Records that one of several twins came out of a port, so that none before it will.
     pub fn pass(&mut self, event: &Event, serial: Serial) {
-        self.twins.entry(event.content.hash).and_modify(|twins| twins.has_cursors = true);
+        self.change(event.content.hash, |twins| twins.has_cursors = true);
         self.cursors.insert((event.content.hash, event.port), serial);
     }
 
@@ -153,5 +171,27 @@ impl Flights {
         };
         let nearest = (self.oldest..self.next).rev().take(RESEMBLING_FRAMES).filter_map(distance).min();
         nearest.filter(|&(distance, _)| distance <= RESEMBLING_BYTES).map(|(_, serial)| serial)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn twins_are_those_of_a_plain_list() {
+        let (mut rng, mut flights, mut list) = (fastrand::Rng::with_seed(1), Flights::new(1), Vec::new());
+        for time in 0..5000 {
+            let before = time - rng.u64(..=if time % 1000 < 600 { 0 } else { 40 }).min(time);
+            while time % 1000 >= 600 && flights.pop_before(before).is_some() {
+                list.remove(0);
+            }
+            let content = Content { hash: rng.u64(..300), ..Content::default() };
+            let event = Event { time, content, ..Event::default() };
+            let same = || list.iter().filter(|(hash, _)| *hash == content.hash).map(|&(_, serial)| serial);
+            assert_eq!(flights.twins(&event), same().next().zip(same().next_back()), "at {time}");
+            list.push((content.hash, flights.push(&event, [0; MAX_FIELDS])));
+            assert_eq!(flights.flight(list[0].1).content.hash, list[0].0);
+        }
     }
 }

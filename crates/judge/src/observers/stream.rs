@@ -46,7 +46,7 @@ impl Content {
     }
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct Event {
     pub time: u64,
     pub number: u64,

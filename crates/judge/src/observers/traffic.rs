@@ -85,7 +85,7 @@ impl<'a> Traffic<'a> {
     ) -> Result<Traffic<'a>, Diagnostics> {
         let instances = Instances::new(binding)?;
         Ok(Traffic {
-            flights: Flights::new(instances.frame_words, ports.len()),
+            flights: Flights::new(instances.frame_words),
             findings: Findings::new(binding, ports),
             senders: HashSet::default(),
             binding,
