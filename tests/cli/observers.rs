@@ -5,9 +5,12 @@ use wireproof_wire::capture::{Direction, Statistics, Writer};
 use crate::relay::{EVERYONE, FILES, HOSTS, frame, pcap_header, pcap_record};
 use crate::support::{Outcome, Scratch, repository};
 
-/// What each host saw: the time in milliseconds, the direction and the bytes.
+/// The time in milliseconds, the direction and the bytes of a frame.
+type Seen = (u64, Direction, Vec<u8>);
+
+/// What each host saw.
 #[derive(Clone, Default)]
-struct Network([Vec<(u64, Direction, Vec<u8>)>; 3]);
+struct Network([Vec<Seen>; 3]);
 
 impl Network {
     /// Three seconds of sound traffic, so that what happens at 1,500 ms is within the judged span.
@@ -31,7 +34,7 @@ impl Network {
         self
     }
 
-    fn sorted(&self) -> impl Iterator<Item = (&str, Vec<(u64, Direction, Vec<u8>)>)> {
+    fn sorted(&self) -> impl Iterator<Item = (&str, Vec<Seen>)> {
         FILES.into_iter().zip(self.0.clone()).map(|(file, mut frames)| {
             frames.sort_by_key(|frame| frame.0);
             (file, frames)

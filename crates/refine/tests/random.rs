@@ -86,9 +86,10 @@ fn document(rng: &mut Rng) -> String {
 
 /// A set of states of an automaton and its environment, closed under hidden steps.
 type Set = BTreeSet<State>;
+type Label = (String, Vec<i32>);
 
 /// The sets after each label. Quiescence is the label with no name.
-fn successors(model: &Model, mut pending: Vec<State>) -> (Set, BTreeMap<(String, Vec<i32>), Vec<State>>) {
+fn successors(model: &Model, mut pending: Vec<State>) -> (Set, BTreeMap<Label, Vec<State>>) {
     let (plain, mut set, mut after) = (Plain::new(model, 1), Set::new(), BTreeMap::<_, Vec<State>>::new());
     while let Some(state) = pending.pop() {
         if !set.insert(state.clone()) {
