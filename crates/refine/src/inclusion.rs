@@ -15,7 +15,14 @@ use crate::specification::{Specification, Subsets};
 use crate::system::System;
 
 /// Once a counterexample is known, the search for a shorter one stops at this many pairs.
-const SHORTENING_PAIRS: u64 = 10_000_000;
+const SHORTENING_PAIRS: u64 = 2_000_000;
+
+/// Where a shorter counterexample is looked for. Keeping to the known one's inputs is cheap, and comes first.
+#[derive(Clone, Copy)]
+enum Inputs {
+    Same,
+    Any,
+}
 
 /// One implementation, and what is known of it so far.
 pub(crate) struct Inclusion<'a> {
@@ -62,24 +69,30 @@ impl<'a> Inclusion<'a> {
             .search(&mut self.outcome.stats)
     }
 
-    fn shortest<S: Specification>(
+    /// The shortest counterexample, or else the shortest that improves on a known one.
+    fn shortest(
         &mut self,
-        specification: S,
-        longest: usize,
-        most: u64,
-        budget: &Budget,
+        specification: impl Specification,
+        known: Option<(&Run, Inputs)>,
     ) -> Result<Option<Run>> {
-        let system = System::new(self.implementation, self.hidden.as_ref());
+        let (system, spare) = (System::new(self.implementation, self.hidden.as_ref()), self.budget.spare());
+        let budget = if known.is_some() { &spare } else { self.budget };
         let mut search =
             Shortest::new(system, specification, Labels::default(), self.settings.semantics, budget);
-        let found = search.search(longest, most);
+        if let Some((run, Inputs::Same)) = known {
+            search.keep_to_inputs_of(run);
+        }
+        let found = match known {
+            Some((run, _)) => search.search(run.trace().count() - 1, SHORTENING_PAIRS),
+            None => search.search(usize::MAX, u64::MAX),
+        };
         self.outcome.stats += search.stats();
         found
     }
 
     /// A shortest run that `specification` refuses, given one. If that cannot be told, it says so.
-    fn shorten(&mut self, run: &Run, specification: impl Specification) -> Result<Run> {
-        match self.shortest(specification, run.trace().count() - 1, SHORTENING_PAIRS, &self.budget.spare()) {
+    fn shorten(&mut self, run: &Run, inputs: Inputs, specification: impl Specification) -> Result<Run> {
+        match self.shortest(specification, Some((run, inputs))) {
             Ok(shorter) => Ok(shorter.unwrap_or_else(|| run.clone())),
             Err(stop) => self.settle_for(run, stop),
         }
@@ -90,7 +103,7 @@ impl<'a> Inclusion<'a> {
         if matches!(*stop, Stop::Broken(_)) {
             return Err(stop);
         }
-        self.outcome.remarks.push("A limit was reached while looking for a shorter trace.".to_owned());
+        self.outcome.remarks = vec!["A limit was reached while looking for a shorter trace.".to_owned()];
         Ok(run.clone())
     }
 
@@ -100,11 +113,13 @@ impl<'a> Inclusion<'a> {
             let proved = self.prove(&exact);
             // A counterexample may still lie short of an overflow.
             if !is_overflow(&proved) {
-                return proved?.map(|run| self.shorten(&run, exact())).transpose();
+                let Some(run) = proved? else { return Ok(None) };
+                let run = self.shorten(&run, Inputs::Same, exact())?;
+                return self.shorten(&run, Inputs::Any, exact()).map(Some);
             }
         }
         self.begin::<S>();
-        self.shortest(exact(), usize::MAX, u64::MAX, self.budget)
+        self.shortest(exact(), None)
     }
 
     /// As [`Inclusion::decide`], trying first the specifications that may refuse too much.
@@ -118,31 +133,36 @@ impl<'a> Inclusion<'a> {
         let usable = self.settings.reductions
             && specification.groups.decisive
             && specification.is_plainly_input_enabled();
-        let mut known: Option<Run> = None;
+        let lazy = |foresight| Lazy::new(System::new(specification, None), foresight, budget);
+        let mut known = None;
         for foresight in [false, true].into_iter().filter(|_| usable) {
-            let lazy = || Lazy::new(System::new(specification, None), foresight, budget);
-            if known.is_none() {
-                let proved = self.prove(lazy);
-                if is_overflow(&proved) {
-                    break;
-                }
-                let Some(run) = proved? else { return Ok(None) };
-                known = is_real(&run)?.then_some(run);
+            let proved = self.prove(|| lazy(foresight));
+            if is_overflow(&proved) {
+                break;
             }
-            if let Some(run) = &known {
-                let shorter = self.shorten(run, lazy())?;
+            let Some(run) = proved? else { return Ok(None) };
+            if is_real(&run)? {
+                known = Some(run);
+                break;
+            }
+        }
+        let Some(mut run) = known else { return self.decide(exact) };
+        'shortening: for inputs in [Inputs::Same, Inputs::Any] {
+            for foresight in [false, true] {
+                let shorter = self.shorten(&run, inputs, lazy(foresight))?;
                 let is_same = shorter.trace().count() == run.trace().count();
                 match if is_same { Ok(true) } else { is_real(&shorter) } {
-                    Ok(true) => return Ok(Some(shorter)),
+                    Ok(true) => {
+                        run = shorter;
+                        continue 'shortening;
+                    }
                     Ok(false) => {}
-                    Err(stop) => return self.settle_for(run, stop).map(Some),
+                    Err(stop) => return self.settle_for(&run, stop).map(Some),
                 }
             }
+            run = self.shorten(&run, inputs, exact())?;
         }
-        match known {
-            Some(run) => self.shorten(&run, exact()).map(Some),
-            None => self.decide(exact),
-        }
+        Ok(Some(run))
     }
 
     /// Holds the implementation against an automaton that is called `name`.

@@ -75,6 +75,8 @@ pub(crate) struct Shortest<'b, T, S> {
     /// The word of a pair is the pair that it was reached from.
     pairs: Pairs,
     visited: u64,
+    /// The only inputs that are followed, unless all are.
+    inputs: Option<Vec<LabelId>>,
     overflow: Option<Box<Stop>>,
 }
 
@@ -94,8 +96,13 @@ impl<'b, T: Transitions, S: Specification> Shortest<'b, T, S> {
             labels,
             pairs: Pairs::default(),
             visited: 0,
+            inputs: None,
             overflow: None,
         }
+    }
+
+    pub fn keep_to_inputs_of(&mut self, run: &Run) {
+        self.inputs = Some(run.trace().map(|seen| seen.number(&mut self.labels)).collect());
     }
 
     pub fn stats(&self) -> Stats {
@@ -173,6 +180,10 @@ impl<'b, T: Transitions, S: Specification> Shortest<'b, T, S> {
         }
         for index in steps {
             let step = self.system.list()[index];
+            let is_input = self.labels.get(step.label).input;
+            if is_input && self.inputs.as_ref().is_some_and(|inputs| !inputs.contains(&step.label)) {
+                continue;
+            }
             if step.target == OVERFLOW {
                 self.overflow = self.overflow.take().or_else(|| Some(self.system.overflow()));
             } else if step.label == HIDDEN {
