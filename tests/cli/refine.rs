@@ -210,7 +210,7 @@ fn what_is_no_input_enabled_untimed_automaton_is_refused() {
         automaton Once { bool asked; input ask when !asked { asked = true; } }
         automaton Either { bool odd; input ask when odd { odd = false; } input ask when !odd { odd = true; } }
         automaton Asker { output ask; } automaton Inside = compose { a = Asker; b = Once; hide ask; };";
-    for sides in [["Once", "Open"], ["Open", "Once"], ["Inside", "Open"]] {
+    for sides in [["Once", "Open"], ["Open", "Once"], ["Inside", "Inside"]] {
         refines(model, sides).exits(2).says("is not input-enabled: it refuses ask").says("asked = true");
     }
     refines(model, ["Either", "Either"]).exits(0);
