@@ -14,12 +14,13 @@ use wireproof_engine::Constraint;
 use crate::Result;
 use crate::automaton::{Automaton, EdgeId, Transition};
 use crate::ceilings::Ceilings;
-use crate::state::State;
+use crate::state::{State, Term};
 use crate::walk::{Act, MARGIN, SECOND, Sketch, Stimulus, Walk, Walker};
 
 const MAX_VISITS: usize = 20_000;
 /// The most inputs in one burst. Of more, those are kept that differ in one value from an input that counts.
 const MAX_BURST: usize = 48;
+const MAX_HASTY: usize = 6;
 
 /// Locations, the edges that the data allows, and deadlines.
 type Phase = (Vec<i32>, Vec<EdgeId>, Vec<(u32, i32)>);
@@ -96,7 +97,7 @@ pub(crate) fn plan(automaton: &Automaton) -> Result<Vec<Test>> {
     planner.push(start);
     while let Some(Reverse((_, at))) = planner.open.pop() {
         if let Some(walk) = planner.walks[at].take()
-            && planner.visited.insert(planner.key(&walk.state))
+            && planner.visited.insert(planner.key(&walk))
         {
             planner.visit(&walk)?;
         }
@@ -129,16 +130,22 @@ impl Planner<'_> {
         self.walker.automaton
     }
 
-    fn key(&self, state: &State) -> (u32, Vec<bool>) {
+    fn key(&self, Walk { state, is_vague, acts, .. }: &Walk) -> (u32, Vec<bool>) {
         let (ceilings, unit) =
             (self.ceilings.of(&state.node.slots).unwrap_or_default(), self.automaton().unit());
         let running =
             ceilings.iter().zip(&state.clocks).map(|(&ceiling, &value)| value < i64::from(ceiling) * unit);
-        (state.node.id, running.chain(state.names.iter().map(Option::is_some)).collect())
+        (
+            state.node.id,
+            running
+                .chain(state.names.iter().map(Option::is_some))
+                .chain([*is_vague, acts.is_empty()])
+                .collect(),
+        )
     }
 
     fn push(&mut self, walk: Walk) {
-        if !self.visited.contains(&self.key(&walk.state)) {
+        if !self.visited.contains(&self.key(&walk)) {
             let stimuli =
                 walk.acts.iter().filter(|(_, act)| matches!(**act, Act::Send { .. })).count() as i64;
             // A stimulus costs more than waiting, so that a test has as few as it can.
@@ -362,7 +369,16 @@ impl Planner<'_> {
             .into_iter()
             .filter(|(one, _)| one.target != walk.state.node.slots);
         let room = progress.map(|(_, (low, _))| low - MARGIN).min().unwrap_or(4 * SECOND);
-        let gap = (room / (2 * ignored.len().max(1) as i64) / 1000).clamp(2, 50) * 1000;
+        if room <= 0 {
+            // The device may leave at once, so there is time only for the frames that name most of what it holds.
+            let named = |one: &&Stimulus| {
+                one.class.terms.iter().filter(|term| matches!(term, Term::Known(_))).count()
+            };
+            ignored.sort_by_key(|one| Reverse(named(one).min(1)));
+            ignored.truncate(if ignored.iter().any(|one| named(one) > 0) { MAX_HASTY } else { 1 });
+        }
+        let gap = if room <= 0 { 50 } else { (room / (2 * ignored.len().max(1) as i64) / 1000).clamp(2, 50) }
+            * 1000;
         let sketches = ignored.iter().map(|one| self.walker.sketch(&walk.state, one)).collect();
         let mut burst = walk.clone();
         burst.act(Act::Send { sketches, at: walk.state.clone(), edge: None, count: 2, gap });

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use wireproof_lang::model::{Clause, Condition, Direction, Expr, Model, Type};
+use wireproof_lang::model::{Clause, Condition, Direction, Edge, Expr, Model, Type};
 
 use crate::automaton::{Automaton, EdgeId};
 use crate::plan::{Boundary, Purpose, Test};
@@ -108,9 +108,17 @@ pub(crate) fn heading(automaton: &Automaton, test: &Test) -> Heading {
     let running = |timers: &[usize]| {
         timers.iter().map(|&timer| format!(", while {} runs", clock(timer))).collect::<String>()
     };
-    if let Purpose::Boundary(_, boundary) = test.purpose {
+    if let Purpose::Boundary(input, boundary) = test.purpose {
+        let is_near = |edge: &&Edge| {
+            [automaton.edge(input).source, automaton.edge(input).target].contains(&edge.source)
+        };
         let tests_clock = |condition: &&Condition| tests(&condition.test, boundary, automaton);
-        let guards = model.processes.iter().flat_map(|process| &process.edges).flat_map(|edge| &edge.guard);
+        let guards = model
+            .processes
+            .iter()
+            .flat_map(|process| &process.edges)
+            .filter(is_near)
+            .flat_map(|edge| &edge.guard);
         clauses.splice(
             ..0,
             guards
@@ -143,7 +151,7 @@ pub(crate) fn heading(automaton: &Automaton, test: &Test) -> Heading {
         }
         Purpose::Answered(edge, timers) => (
             "repeat",
-            format!("{}, and again", rule(*edge)),
+            format!("{}: {what} twice {place}{}", rule(*edge), running(timers)),
             format!("gets {what} twice {place}{}", running(timers)),
         ),
         Purpose::Ignored(timers) => {

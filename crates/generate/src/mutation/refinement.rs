@@ -209,17 +209,30 @@ impl<'a> Reference<'a> {
         };
         for own in &ceilings.nodes {
             let original = self.automaton.node(&own.slots)?;
+            let shared = Shared {
+                own: own.own.iter().map(|one| original.own.contains(one)).collect(),
+                inputs: !own.urgent
+                    && !original.urgent
+                    && mutant.reactions(own)? == self.automaton.reactions(&original)?,
+            };
             let alike = (&own.own, &own.deadlines, own.urgent)
                 == (&original.own, &original.deadlines, original.urgent)
                 && mutant.reactions(own)? == self.automaton.reactions(&original)?;
             for &clocks in self.reachable.get(&original.id).filter(|_| !alike).into_iter().flatten() {
-                if !search.from(&own.slots, clocks)? {
+                if !search.from(&own.slots, clocks, &shared)? {
                     return Ok(false);
                 }
             }
         }
         Ok(true)
     }
+}
+
+/// The steps of one of the mutant's states that the model has too, and that need no check from there.
+#[derive(Default)]
+struct Shared {
+    own: Vec<bool>,
+    inputs: bool,
 }
 
 struct Search<'a> {
@@ -234,7 +247,7 @@ struct Search<'a> {
 
 impl Search<'_> {
     /// Checks a reachable state of the model against the mutant in the same state.
-    fn from(&mut self, slots: &[i32], clocks: Clocks) -> Result<bool> {
+    fn from(&mut self, slots: &[i32], clocks: Clocks, shared: &Shared) -> Result<bool> {
         let original = self.model.point(slots, clocks)?;
         let mut own = vec![self.mutant.point(slots, clocks)?];
         // Where the model has stopped counting and the mutant has not, any later value is possible.
@@ -251,14 +264,15 @@ impl Search<'_> {
         }
         let mut explaining = vec![original];
         self.model.close(&mut explaining)?;
-        let mut open: Vec<_> = own.into_iter().map(|point| (point, explaining.clone())).collect();
-        while let Some((point, explaining)) = open.pop() {
-            for (point, explaining) in self.successors(point, &explaining)? {
+        let mut open: Vec<_> = own.into_iter().map(|point| (point, explaining.clone(), shared)).collect();
+        let nothing = Shared::default();
+        while let Some((point, explaining, shared)) = open.pop() {
+            for (point, explaining) in self.successors(point, &explaining, shared)? {
                 if explaining.is_empty() || self.seen.len() > MAX_PAIRS {
                     return Ok(false);
                 }
                 if !self.have_met(point, &explaining) && self.seen.insert((point, explaining.clone())) {
-                    open.push((point, explaining));
+                    open.push((point, explaining, &nothing));
                 }
             }
         }
@@ -279,9 +293,22 @@ impl Search<'_> {
         })
     }
 
-    fn successors(&mut self, point: Point, explaining: &[Point]) -> Result<Vec<(Point, Vec<Point>)>> {
+    fn successors(
+        &mut self,
+        point: Point,
+        explaining: &[Point],
+        shared: &Shared,
+    ) -> Result<Vec<(Point, Vec<Point>)>> {
         let (known, mut all, mut can_move) = (self.mutant.at(point), Vec::new(), false);
-        for (transition, later) in self.mutant.take(point, known.node.own.iter())? {
+        let (ticked, allowed) = self.mutant.tick(point);
+        // Where time cannot pass, every step is needed to tell whether the mutant is stuck.
+        let own = known
+            .node
+            .own
+            .iter()
+            .enumerate()
+            .filter(|&(at, _)| !allowed || shared.own.get(at) != Some(&true));
+        for (transition, later) in self.mutant.take(point, own.map(|(_, one)| one))? {
             let is_sayable = |message: &Message| {
                 self.walker.is_sayable(message.form, &terms(self.mutant.automaton, message, &Vec::new()))
             };
@@ -294,15 +321,14 @@ impl Search<'_> {
                 all.push((later, after));
             }
         }
-        let (later, allowed) = self.mutant.tick(point);
         // A deadline that nothing can meet does not stop time.
         if allowed || !can_move {
-            let ticked = explaining.iter().map(|&point| self.model.tick(point));
-            let mut after = ticked.filter(|(_, allowed)| *allowed).map(|(point, _)| point).collect();
+            let later = explaining.iter().map(|&point| self.model.tick(point));
+            let mut after = later.filter(|(_, allowed)| *allowed).map(|(point, _)| point).collect();
             self.model.close(&mut after)?;
-            all.push((later, after));
+            all.push((ticked, after));
         }
-        if known.node.urgent && can_move {
+        if shared.inputs || (known.node.urgent && can_move) {
             return Ok(all);
         }
         let listening: Vec<Point> =
