@@ -9,3 +9,4 @@ mod routers;
 #[path = "../cli/support.rs"]
 mod support;
 mod testbed;
+mod tutorial;
