@@ -49,3 +49,15 @@ fn the_commands_print_what_the_page_shows() {
         quotations(shown).fold(Outcome::of(&mut shell).exits(fails.into()), Outcome::says);
     }
 }
+
+#[test]
+fn a_generated_suite_finds_the_files_that_its_base_names() {
+    let scratch = Scratch::new();
+    Outcome::of(Command::new("cp").arg("-r").arg(repository("examples/vrrp")).arg(scratch.path())).exits(0);
+    let base = std::fs::read_to_string(scratch.path().join("vrrp/suite.yaml")).unwrap();
+    scratch.write("vrrp/suite.yaml", format!("# déjà vu\ndriver: 'keepalived.yaml'\ntester: frr\n{base}"));
+    scratch.wireproof(["gen", "vrrp/vrrp.wp", "--base", "vrrp/suite.yaml", "--out", "a/b"]).exits(0);
+    let written = std::fs::read_to_string(scratch.path().join("a/b/suite.yaml")).unwrap();
+    assert!(written.contains("driver: \"../../vrrp/keepalived.yaml\"\ntester: frr\n"), "{written}");
+    scratch.wireproof(["lint", "a/b"]).exits(0);
+}

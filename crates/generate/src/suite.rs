@@ -28,6 +28,8 @@ pub struct Target {
     pub base: Option<String>,
     /// Fields for the tester's frames, where the model leaves them open. A value may name another field.
     pub frame: Vec<(String, String)>,
+    /// The base has a parameter `Slack`, for the judge.
+    pub has_slack: bool,
     pub seed: u64,
 }
 
@@ -99,11 +101,9 @@ impl Target {
     pub(crate) fn judge(&self) -> String {
         let model = yaml::text(&self.model.replace('$', "$$"));
         let constants = yaml::map(self.constants.iter().map(|(name, _)| (&**name, format!("${name}"))));
-        if self.constants.is_empty() {
-            format!("judge: {model}")
-        } else {
-            format!("judge: {{model: {model}, constants: {constants}}}")
-        }
+        let constants = (!self.constants.is_empty()).then(|| format!(", constants: {constants}"));
+        let more = constants.unwrap_or_default() + if self.has_slack { ", slack: $Slack" } else { "" };
+        if more.is_empty() { format!("judge: {model}") } else { format!("judge: {{model: {model}{more}}}") }
     }
 
     pub(crate) fn case(

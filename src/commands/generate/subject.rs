@@ -4,6 +4,7 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Context;
+use serde_json::json;
 use wireproof_base::{Diagnostic, Diagnostics};
 use wireproof_generate::mutation::{Score, Trial, score_relay, score_subject};
 use wireproof_generate::{Automaton, Relay, Suite, Target, from_trace};
@@ -11,6 +12,7 @@ use wireproof_judge::Specification;
 use wireproof_judge::observers::is_relay;
 use wireproof_lang::Document;
 use wireproof_suite::data::Value;
+use wireproof_suite::format::catalog::Catalog;
 
 use crate::builtin::MODELS;
 use crate::options::Options;
@@ -35,6 +37,31 @@ fn relative(from: &Path, to: &Path) -> anyhow::Result<String> {
     let way: PathBuf =
         [Component::CurDir].into_iter().filter(|_| from.components().count() == shared).chain(up).collect();
     Ok(way.join(to.components().skip(shared).collect::<PathBuf>()).to_string_lossy().into_owned())
+}
+
+/// The text of a `suite.yaml`, with its paths leading from `out` to the files that they name beside `file`.
+fn moved(
+    mut text: String,
+    suite: &Value,
+    catalog: &Catalog,
+    file: &Path,
+    out: &Path,
+) -> anyhow::Result<String> {
+    let nodes = suite["shared"]["topology"]["nodes"].items().iter().map(|node| &node["driver"]);
+    let built_in = catalog.builtins().driver_names();
+    let drivers =
+        nodes.chain([&suite["driver"], &suite["tester"]]).filter(|name| !built_in.contains(&name.text()));
+    let mut paths: Vec<_> = drivers
+        .chain(suite["layouts"].items())
+        .filter_map(|name| Some((catalog.sources.range(name.span?), file.parent()?.join(name.text()))))
+        .filter(|(_, path)| path.is_file())
+        .collect();
+    paths.sort_by_key(|(range, _)| std::cmp::Reverse(range.start));
+    paths.dedup();
+    for (range, path) in paths {
+        text.replace_range(range, &json!(relative(out, &path)?).to_string());
+    }
+    Ok(text)
 }
 
 /// The entries of a map, as text.
@@ -80,6 +107,8 @@ impl Subject {
                 .constants
                 .extend(pairs(parameters).into_iter().filter(|(name, _)| declared.contains_key(name)));
             actions = parameters["Actions"].to_json();
+            target.has_slack = parameters.get("Slack").is_some();
+            let text = moved(text, &suite.source, &catalog, file, out)?;
             (target.base, target.frame) = (Some(text), pairs(&parameters["Frame"]));
         }
         for (name, value) in &options.defines {
