@@ -117,6 +117,6 @@ fn report(suite: &Suite, folder: &Path, options: &Options) {
     terminal::line("");
     terminal::verdict(
         Verdict::Pass,
-        format_args!("{} cases in {}{reach}", suite.cases.len(), folder.display()),
+        format_args!("{} in {}{reach}", if suite.cases.len() == 1 { "1 case".to_owned() } else { format!("{} cases", suite.cases.len()) }, folder.display()),
     );
 }

@@ -98,15 +98,14 @@ pub fn explore(
     session.run.note(format!(
         "{episodes} episodes took {edges} edges of the model, with {classes} kinds of stimulus"
     ));
-    let Some((mut choices, mut walk, finding)) = breach else { return Ok(None) };
+    let Some((mut choices, mut walk, mut finding)) = breach else { return Ok(None) };
     for at in (0..choices.len()).rev() {
         let mut fewer = choices.clone();
         let dropped = fewer.remove(at);
         fewer.get_mut(at).into_iter().for_each(|next| next.frames += dropped.frames);
         let (_, shorter, findings) = session.episode(Some(&fewer))?;
-        if findings.iter().any(|other| (other.level, &other.reference) == (finding.level, &finding.reference))
-        {
-            (choices, walk) = (fewer, shorter);
+        if let Some(again) = findings.into_iter().find(|other| (other.level, &other.reference) == (finding.level, &finding.reference)) {
+ (choices, walk, finding) = (fewer, shorter, again);
         }
     }
     session.run.note(format!("the breach was shrunk to {} stimuli", choices.len()));

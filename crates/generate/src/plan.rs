@@ -185,8 +185,9 @@ impl Planner<'_> {
             self.witnesses.entry(transition.edge).or_insert_with(|| next.clone());
             self.push(next);
         }
-        // A tester can tell where the device is only from frames, and from steps that take no time.
-        if walk.state.node.urgent || (walk.is_vague && !choices.is_empty()) {
+        // A tester can tell where the device is only from frames, and from steps that take no time. Before
+        // its first frame it may not have booted.
+        if walk.state.node.urgent || ((walk.is_vague || walk.acts.is_empty()) && !choices.is_empty()) {
             return Ok(());
         }
         let calm = self.walker.wait(walk, MARGIN)?.filter(|later| later.state.node.id == walk.state.node.id);

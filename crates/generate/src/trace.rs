@@ -63,6 +63,15 @@ fn message<'a>(automaton: &'a Automaton, action: &str, outgoing: bool) -> Option
     })
 }
 
+fn flow(value: &Value) -> String {
+    match value {
+        Value::Object(map) => yaml::map(map.iter().map(|(key, value)| (&**key, flow(value)))),
+        Value::Array(list) => yaml::list(list.iter().map(flow)),
+        Value::String(text) => yaml::text(text),
+        other => other.to_string(),
+    }
+}
+
 /// Each device is behind a switch of its own, so that the links between them can be cut with no loss of carrier.
 fn topology(devices: usize) -> String {
     let mut text = "topology:\n  nodes:\n".to_owned();
@@ -87,7 +96,7 @@ pub fn from_trace(automaton: &Automaton, report: &Value, actions: &Value, target
     let (result, run) = counterexample(report)?;
     let (subject, layouts) = (&automaton.model().processes[0], automaton.specification.layouts());
     let operations = |name: &str| {
-        actions[name].as_array().map(|list| list.iter().map(Value::to_string).collect::<Vec<_>>())
+        actions[name].as_array().map(|list| list.iter().map(flow).collect::<Vec<_>>())
     };
     let is_set = |name: &str| report["constants"][name].as_i64().is_some_and(|value| value != 0);
     let keys = actions.as_object().into_iter().flat_map(|map| map.keys());
