@@ -18,7 +18,8 @@ use subject::Subject;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  wireproof gen ipv4ll --out cases && wireproof run ./cases --dut dhcpcd
+  wireproof gen ipv4ll --out cases
+  wireproof gen ipv4ll --trace counterexample.json --out joined
   wireproof gen ./vrrp.wp --base vrrp-lab.yaml --out cases")]
 pub struct Args {
     /// A model file with a `wire` block, or the name of a built-in one
@@ -117,6 +118,10 @@ fn report(suite: &Suite, folder: &Path, options: &Options) {
     terminal::line("");
     terminal::verdict(
         Verdict::Pass,
-        format_args!("{} in {}{reach}", if suite.cases.len() == 1 { "1 case".to_owned() } else { format!("{} cases", suite.cases.len()) }, folder.display()),
+        format_args!(
+            "{} in {}{reach}",
+            if suite.cases.len() == 1 { "1 case".to_owned() } else { format!("{} cases", suite.cases.len()) },
+            folder.display()
+        ),
     );
 }

@@ -14,8 +14,8 @@ use crate::options::Options;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  wireproof mutate ipv4ll                   the suite that `gen` writes
-  wireproof mutate ipv4ll ipv4ll            the built-in, scripted suite
+  wireproof mutate ipv4ll
+  wireproof mutate ipv4ll ipv4ll
   wireproof mutate ./vrrp.wp ./cases --at-least 95")]
 pub struct Args {
     /// A model file with a `wire` block, or the name of a built-in one

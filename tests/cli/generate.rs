@@ -33,7 +33,11 @@ wire {
 
 fn files(scratch: &Scratch, folder: &str) -> BTreeMap<String, String> {
     let paths = std::fs::read_dir(scratch.path().join(folder)).unwrap().map(|entry| entry.unwrap().path());
-    paths.map(|path| (path.file_name().unwrap().to_string_lossy().into_owned(), std::fs::read_to_string(path).unwrap())).collect()
+    paths
+        .map(|path| {
+            (path.file_name().unwrap().to_string_lossy().into_owned(), std::fs::read_to_string(path).unwrap())
+        })
+        .collect()
 }
 
 fn titles(report: &Value) -> Vec<&str> {
@@ -57,7 +61,10 @@ fn built_in_models_give_the_same_clean_suites_each_time() {
 fn both_sides_of_a_boundary_are_tested_and_slow_cases_are_opt_in() {
     let report = Scratch::new().wireproof(["gen", "ipv4ll", "--out", "a", "--json"]).exits(0).json();
     for side in ["before", "after"] {
-        assert!(titles(&report).contains(&&*format!("Defend at most once in DEFEND_INTERVAL, just {side} y reaches 10s")));
+        assert!(
+            titles(&report)
+                .contains(&&*format!("Defend at most once in DEFEND_INTERVAL, just {side} y reaches 10s"))
+        );
     }
     assert!(report["cases"].as_array().unwrap().iter().any(|case| case["opt-in"] == true));
     // Only the clause on IP packets, which a host need never send, is out of reach.
@@ -69,8 +76,10 @@ fn the_hello_interval_mismatch_comes_from_the_model() {
     let scratch = Scratch::new();
     scratch.wireproof(["gen", "ospf", "--out", "a", "-D", "HELLO_INTERVAL=2"]).exits(0);
     let files = files(&scratch, "a");
-    let case = files.values().find(|text| text.contains("title: Drop a Hello with another HelloInterval")).unwrap();
-    let (wrong, right) = (case.find("ospf.hello_interval: 3").unwrap(), case.find("ospf.hello_interval: 2").unwrap());
+    let case =
+        files.values().find(|text| text.contains("title: Drop a Hello with another HelloInterval")).unwrap();
+    let (wrong, right) =
+        (case.find("ospf.hello_interval: 3").unwrap(), case.find("ospf.hello_interval: 2").unwrap());
     assert!(wrong < right, "a right Hello follows as a control");
 }
 
@@ -97,7 +106,10 @@ fn what_cannot_be_generated_from_is_named() {
     scratch.wireproof(["gen", "m.wp", "--out", "a"]).exits(2).says("no `wire` block");
     scratch.write("t.json", "{}");
     scratch.wireproof(["gen", "ipv4ll", "--out", "a", "--trace", "t.json"]).exits(2).says("holds no trace");
-    scratch.wireproof(["gen", "ipv4ll", "--out", "a", "--trace", "m.wp"]).exits(2).says("not what --json prints");
+    scratch
+        .wireproof(["gen", "ipv4ll", "--out", "a", "--trace", "m.wp"])
+        .exits(2)
+        .says("not what --json prints");
     assert!(!scratch.path().join("a").exists());
 }
 
@@ -112,7 +124,11 @@ fn mutants_are_caught_set_aside_or_listed() {
     let full = scratch.wireproof(["mutate", "m.wp", "--json"]).exits(0).json();
     assert_eq!(full["unmutated"], json!([]), "the model passes its own suite");
     assert_eq!(fate(&full, "Fresh: in `x <= 2`, the bound on `x` is one less"), "set-aside");
-    for caught in ["Fresh: in `x <= 2`, the bound on `x` is one more", "Asked -> Holding: the output is lost", "in `x >= HOLD`, the bound on `x` is one less"] {
+    for caught in [
+        "Fresh: in `x <= 2`, the bound on `x` is one more",
+        "Asked -> Holding: the output is lost",
+        "in `x >= HOLD`, the bound on `x` is one less",
+    ] {
         assert_eq!(fate(&full, caught), "caught", "{caught}");
     }
 
@@ -129,12 +145,14 @@ fn mutants_are_caught_set_aside_or_listed() {
 #[test]
 fn a_trace_of_selfsim_becomes_a_case_on_the_same_chain() {
     let scratch = Scratch::new();
-    let arguments = ["selfsim", "bridge", "Bridge", "--ports", "2,2", "-D", "MOBILE=1", "-D", "FRAMES=4", "--json"];
+    let arguments =
+        ["selfsim", "bridge", "Bridge", "--ports", "2,2", "-D", "MOBILE=1", "-D", "FRAMES=4", "--json"];
     let report = wireproof(arguments).exits(1).json();
     scratch.write("t.json", report.to_string());
     scratch.wireproof(["gen", "bridge", "--trace", "t.json", "--out", "a"]).exits(0);
     scratch.wireproof(["lint", "./a"]).exits(0);
-    let inputs = report["results"][0]["trace"].as_array().unwrap().iter().filter(|event| event["kind"] == "input");
+    let inputs =
+        report["results"][0]["trace"].as_array().unwrap().iter().filter(|event| event["kind"] == "input");
     let case = &files(&scratch, "a")["01-trace.yaml"];
     assert_eq!(case.matches("send:").count(), inputs.count());
     assert!(case.contains("Device2:p1"));

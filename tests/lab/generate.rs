@@ -17,11 +17,18 @@ fn generated(model: &str) -> Scratch {
 
 fn run(scratch: &Scratch, dut: &str, ids: &[&str], code: i32) -> Value {
     let ids = ids.iter().flat_map(|id| ["--id", id]);
-    scratch.wireproof(["run", "./cases", "--dut", dut, "--jobs", "64", "--json"].into_iter().chain(ids)).exits(code).json()
+    scratch
+        .wireproof(["run", "./cases", "--dut", dut, "--jobs", "64", "--json"].into_iter().chain(ids))
+        .exits(code)
+        .json()
 }
 
 fn finds(report: &Value, level: &str, text: &str) -> bool {
-    let mut findings = report["results"].as_array().unwrap().iter().flat_map(|result| result["findings"].as_array().unwrap());
+    let mut findings = report["results"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .flat_map(|result| result["findings"].as_array().unwrap());
     findings.any(|finding| finding["level"] == level && finding["message"].as_str().unwrap().contains(text))
 }
 
@@ -89,7 +96,16 @@ fn joined_networks_keep_a_duplicate_address() {
     }
     let scratch = Scratch::new();
     let query = "joined && Host(0).in_use && Host(1).in_use --> !(Host(0).in_use && Host(1).in_use)";
-    let check = ["check", "ipv4ll", "-DJOIN=true", "-DMAX_CONFLICTS=0", "-DRATE_LIMIT_INTERVAL=1", "-q", query, "--json"];
+    let check = [
+        "check",
+        "ipv4ll",
+        "-DJOIN=true",
+        "-DMAX_CONFLICTS=0",
+        "-DRATE_LIMIT_INTERVAL=1",
+        "-q",
+        query,
+        "--json",
+    ];
     scratch.write("trace.json", scratch.wireproof(check).exits(1).json().to_string());
     scratch.wireproof(["gen", "ipv4ll", "--trace", "trace.json", "--out", "cases"]).exits(0);
     let report = scratch.wireproof(["run", "./cases", "-DStartTime=6s", "--json"]).exits(1).json();
@@ -124,6 +140,7 @@ evaluation-criteria: {logging: [Packet captures]}
 "#,
     );
     assert!(finds(&run(&scratch, "dhcpcd", &[], 1), "must", "broadcast every ARP packet"));
-    let again = ["run", "wireproof-results/ONLINE/shrunk.yaml", "--dut", "dhcpcd", "--out", "again", "--json"];
+    let again =
+        ["run", "wireproof-results/ONLINE/shrunk.yaml", "--dut", "dhcpcd", "--out", "again", "--json"];
     assert!(finds(&scratch.wireproof(again).exits(1).json(), "must", "broadcast every ARP packet"));
 }

@@ -20,11 +20,25 @@ const MAX_INPUTS: usize = 1 << 14;
 /// A process, and one of its edges.
 pub(crate) type EdgeId = (usize, usize);
 
-/// A fault of an edge that the model's language cannot express.
+/// The edges that one rule gives: one for each location in which it applies. By default there are none.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Edges {
+    pub process: usize,
+    pub first: usize,
+    pub count: usize,
+}
+
+impl Edges {
+    pub fn hold(self, (process, edge): EdgeId) -> bool {
+        process == self.process && (self.first..self.first + self.count).contains(&edge)
+    }
+}
+
+/// A fault of a rule that the model's language cannot express.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Quirk {
-    Silent(EdgeId),
-    Doubled(EdgeId),
+    Silent(Edges),
+    Doubled(Edges),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -162,8 +176,8 @@ impl Automaton {
             };
             let Some(transition) = self.take(&mut stepper, &moves, of, true) else { continue };
             let sends = match self.quirk {
-                Some(Quirk::Silent(edge)) if edge == transition.edge => Vec::new(),
-                Some(Quirk::Doubled(edge)) if edge == transition.edge => [&sends[..], &sends].concat(),
+                Some(Quirk::Silent(edges)) if edges.hold(transition.edge) => Vec::new(),
+                Some(Quirk::Doubled(edges)) if edges.hold(transition.edge) => [&sends[..], &sends].concat(),
                 _ => sends,
             };
             own.push(Transition { sends, ..transition });

@@ -9,7 +9,7 @@ use wireproof_suite::run::{Outcome, Peer};
 use wireproof_wire::Mac;
 
 use crate::Result;
-use crate::automaton::{Automaton, EdgeId, Transition};
+use crate::automaton::{Automaton, Edges, Transition};
 use crate::form::marked;
 use crate::frames::{Request, solve};
 use crate::state::{NEVER, State, Table, christen, numbered, terms};
@@ -39,8 +39,10 @@ pub(crate) enum Taste {
 pub(crate) struct Temper {
     pub pace: Pace,
     pub taste: Taste,
-    /// An edge that it takes whenever it can. No other is taken only to send, with no change of state.
-    pub favourite: Option<EdgeId>,
+    /// A rule that it takes whenever it can.
+    pub favourite: Edges,
+    /// In each state it also sends one frame that it need not. Otherwise it does so only by its favourite rule.
+    pub is_chatty: bool,
 }
 
 /// The next step, which an input may yet cancel.
@@ -72,7 +74,12 @@ impl Device {
             automaton,
             mac,
             seed,
-            Temper { pace: Pace::Prompt, taste: Taste::Random, favourite: None },
+            Temper {
+                pace: Pace::Prompt,
+                taste: Taste::Random,
+                favourite: Edges::default(),
+                is_chatty: false,
+            },
         )
     }
 
@@ -94,9 +101,10 @@ impl Device {
     }
 
     fn plan(&mut self) {
-        let (node, Temper { taste, favourite, .. }) = (self.state.node.clone(), self.temper);
-        let wanted =
-            |one: &&Transition| !one.is_idle(&node) || (Some(one.edge) == favourite && !self.has_chatted);
+        let (node, Temper { taste, favourite, is_chatty, .. }) = (self.state.node.clone(), self.temper);
+        let wanted = |one: &&Transition| {
+            !one.is_idle(&node) || ((is_chatty || favourite.hold(one.edge)) && !self.has_chatted)
+        };
         let candidates = || node.own.iter().filter(wanted);
         let mut options: Vec<_> =
             candidates().filter_map(|one| Some((one, self.state.chance(one)?))).collect();
@@ -114,7 +122,7 @@ impl Device {
                 Taste::Last => !position,
                 Taste::Random => Rng::with_seed(salt ^ position).u64(..),
             };
-            (Some(one.edge) != favourite, rank)
+            (!favourite.hold(one.edge), !one.is_idle(&node), rank)
         });
         self.intent = options.into_iter().find_map(|(transition, window)| self.intend(transition, window));
     }
@@ -185,7 +193,7 @@ impl Device {
             options.extend(all.into_iter().filter(|one| self.state.allows_now(one)).map(|one| (one, table)));
         }
         self.random.shuffle(&mut options);
-        options.sort_by_key(|(one, _)| Some(one.edge) != self.temper.favourite);
+        options.sort_by_key(|(one, _)| !self.temper.favourite.hold(one.edge));
         match options.first() {
             Some((transition, table)) if !transition.is_idle(&self.state.node) => {
                 self.haste = 0;

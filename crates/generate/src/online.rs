@@ -104,8 +104,11 @@ pub fn explore(
         let dropped = fewer.remove(at);
         fewer.get_mut(at).into_iter().for_each(|next| next.frames += dropped.frames);
         let (_, shorter, findings) = session.episode(Some(&fewer))?;
-        if let Some(again) = findings.into_iter().find(|other| (other.level, &other.reference) == (finding.level, &finding.reference)) {
- (choices, walk, finding) = (fewer, shorter, again);
+        if let Some(again) = findings
+            .into_iter()
+            .find(|other| (other.level, &other.reference) == (finding.level, &finding.reference))
+        {
+            (choices, walk, finding) = (fewer, shorter, again);
         }
     }
     session.run.note(format!("the breach was shrunk to {} stimuli", choices.len()));

@@ -95,9 +95,8 @@ fn topology(devices: usize) -> String {
 pub fn from_trace(automaton: &Automaton, report: &Value, actions: &Value, target: &Target) -> Result<Suite> {
     let (result, run) = counterexample(report)?;
     let (subject, layouts) = (&automaton.model().processes[0], automaton.specification.layouts());
-    let operations = |name: &str| {
-        actions[name].as_array().map(|list| list.iter().map(flow).collect::<Vec<_>>())
-    };
+    let operations =
+        |name: &str| actions[name].as_array().map(|list| list.iter().map(flow).collect::<Vec<_>>());
     let is_set = |name: &str| report["constants"][name].as_i64().is_some_and(|value| value != 0);
     let keys = actions.as_object().into_iter().flat_map(|map| map.keys());
     let first = keys

@@ -67,11 +67,14 @@ pub(crate) struct Walk {
     tokens: u128,
 }
 
+/// A node's id, and which of its numbers have names.
+type Situation = (u32, Table);
+
 pub(crate) struct Walker<'a> {
     pub automaton: &'a Automaton,
     /// Whether some frame says a message.
     sayable: RefCell<HashMap<Sketch, bool>>,
-    stimuli: RefCell<HashMap<(u32, Table), Rc<[Stimulus]>>>,
+    stimuli: RefCell<HashMap<Situation, Rc<[Stimulus]>>>,
 }
 
 /// Numbers the unnamed terms from 0, and with `all` the known ones too.

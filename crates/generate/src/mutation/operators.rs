@@ -4,7 +4,7 @@ use wireproof_base::{Place, Span};
 use wireproof_lang::model::{Argument, BinaryOp, Comparison, Condition, Direction, Edge, Expr, Model};
 use wireproof_lang::model::{Place as Slot, Range, Root, Stmt};
 
-use crate::automaton::{EdgeId, Quirk};
+use crate::automaton::{Edges, Quirk};
 use crate::words::is_deviation;
 
 pub(crate) struct Mutant {
@@ -12,8 +12,8 @@ pub(crate) struct Mutant {
     pub place: Place,
     pub model: Model,
     pub quirk: Option<Quirk>,
-    /// The edge that holds the fault, if one does.
-    pub edge: Option<EdgeId>,
+    /// The rule that holds the fault, if one does.
+    pub edges: Edges,
 }
 
 fn indices(place: &mut Slot) -> Vec<&mut Expr> {
@@ -276,11 +276,6 @@ fn edge_variants(model: &Model, edge: &Edge) -> Vec<(String, Span, Edge)> {
     let mut all =
         vec![("the rule is lost".to_owned(), edge.span, Edge { guard: vec![never], ..edge.clone() })];
     all.extend(
-        (edge.source != edge.target).then(|| {
-            ("the location stays".to_owned(), edge.span, Edge { target: edge.source, ..edge.clone() })
-        }),
-    );
-    all.extend(
         mutator
             .conditions(&edge.guard)
             .into_iter()
@@ -298,47 +293,68 @@ fn edge_variants(model: &Model, edge: &Edge) -> Vec<(String, Span, Edge)> {
 /// `is_output` says which channels the wire shows.
 pub(crate) fn mutants(model: &Model, is_output: impl Fn(usize) -> bool) -> Vec<Mutant> {
     let mut all = Vec::new();
-    let mut add = |description: String, span, edge, quirk, change: &dyn Fn(&mut Model)| {
+    let mut add = |description: String, span, edges, quirk, change: &dyn Fn(&mut Model)| {
         let mut changed = model.clone();
         change(&mut changed);
-        all.push(Mutant { description, place: model.sources.place(span), model: changed, quirk, edge });
+        all.push(Mutant { description, place: model.sources.place(span), model: changed, quirk, edges });
     };
     for (p, process) in model.processes.iter().enumerate() {
         for (l, location) in process.locations.iter().enumerate() {
             let mutator = Mutator { model, locals: &location.invariant.locals };
             for (how, span, new) in mutator.conditions(&location.invariant.body) {
-                add(format!("{}: {how}", location.name), span, None, None, &|model| {
+                add(format!("{}: {how}", location.name), span, Edges::default(), None, &|model| {
                     model.processes[p].locations[l].invariant.body.clone_from(&new)
                 });
             }
         }
-        for (e, edge) in process.edges.iter().enumerate() {
-            let (id, name) = (Some((p, e)), crate::words::rule_name(model, (p, e)));
+        let mut first = 0;
+        for rule in process.edges.chunk_by(|a, b| a.span == b.span) {
+            let (edge, edges) = (&rule[0], Edges { process: p, first, count: rule.len() });
+            let name = crate::words::rule_name(model, (p, first));
+            let each = |model: &mut Model, change: &dyn Fn(&Edge) -> Edge| {
+                model.processes[p].edges[edges.first..][..edges.count]
+                    .iter_mut()
+                    .for_each(|own| *own = change(own));
+            };
+            first += rule.len();
             for (how, span, new) in edge_variants(model, edge) {
-                add(format!("{name}: {how}"), span, id, None, &|model| {
-                    model.processes[p].edges[e] = new.clone()
-                });
+                let placed = |own: &Edge| Edge { source: own.source, target: own.target, ..new.clone() };
+                add(format!("{name}: {how}"), span, edges, None, &|model| each(model, &placed));
             }
-            let sends = edge
-                .sync
-                .as_ref()
-                .is_some_and(|sync| sync.direction == Direction::Send && is_output(sync.channel));
-            if !sends || is_deviation(&edge.guard) {
+            if is_deviation(&edge.guard) {
                 continue;
             }
-            add(format!("{name}: the output is lost"), edge.span, id, Some(Quirk::Silent((p, e))), &|_| {});
+            if rule.iter().any(|own| own.source != own.target) {
+                let staying = |own: &Edge| Edge { target: own.source, ..own.clone() };
+                add(format!("{name}: the location stays"), edge.span, edges, None, &|model| {
+                    each(model, &staying)
+                });
+            }
+            if !edge
+                .sync
+                .as_ref()
+                .is_some_and(|sync| sync.direction == Direction::Send && is_output(sync.channel))
+            {
+                continue;
+            }
+            add(format!("{name}: the output is lost"), edge.span, edges, Some(Quirk::Silent(edges)), &|_| {});
             add(
                 format!("{name}: the output is sent twice"),
                 edge.span,
-                id,
-                Some(Quirk::Doubled((p, e))),
+                edges,
+                Some(Quirk::Doubled(edges)),
                 &|_| {},
             );
-            let has_it = |at| process.edges.iter().any(|other| other.span == edge.span && other.source == at);
-            for (at, location) in process.locations.iter().enumerate().filter(|&(at, _)| !has_it(at)) {
+            let elsewhere = process
+                .locations
+                .iter()
+                .enumerate()
+                .filter(|&(at, _)| rule.iter().all(|own| own.source != at));
+            for (at, location) in elsewhere {
                 let extra = Edge { source: at, target: at, update: Vec::new(), ..edge.clone() };
                 let description = format!("{name}: the output is also sent in {}", location.name);
-                add(description, edge.span, Some((p, process.edges.len())), None, &|model| {
+                let added = Edges { process: p, first: process.edges.len(), count: 1 };
+                add(description, edge.span, added, None, &|model| {
                     model.processes[p].edges.push(extra.clone())
                 });
             }
@@ -346,7 +362,7 @@ pub(crate) fn mutants(model: &Model, is_output: impl Fn(usize) -> bool) -> Vec<M
     }
     for (f, function) in model.functions.iter().enumerate() {
         for (how, new) in (Mutator { model, locals: &function.code.locals }).block(&function.code.body) {
-            add(format!("{}(): {how}", function.name), function.span, None, None, &|model| {
+            add(format!("{}(): {how}", function.name), function.span, Edges::default(), None, &|model| {
                 model.functions[f].code.body.clone_from(&new)
             });
         }

@@ -18,7 +18,7 @@ use crate::relay::{Blueprint, Relay, RelayDevice};
 
 /// The size at which mutants are listed, and compared with the model.
 const PORTS: usize = 3;
-const PATIENCE: Duration = Duration::from_secs(60);
+const PATIENCE: Duration = Duration::from_secs(20);
 
 struct Relays<'a> {
     relay: &'a Relay,
@@ -69,7 +69,7 @@ impl Relays<'_> {
             return Blueprint::new(self.relay, &model);
         };
         let mut blueprint = Blueprint::new(self.relay, &mutant.model)?;
-        (blueprint.quirk, blueprint.favourite) = (mutant.quirk, mutant.edge);
+        (blueprint.quirk, blueprint.favourite) = (mutant.quirk, mutant.edges);
         Ok(blueprint)
     }
 }

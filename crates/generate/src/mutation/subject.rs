@@ -14,7 +14,7 @@ use super::operators::{Mutant, mutants};
 use super::refinement::Reference;
 use super::{Score, Species, Trial, score};
 use crate::Result;
-use crate::automaton::{Automaton, EdgeId};
+use crate::automaton::{Automaton, Edges};
 use crate::device::{Device, Pace, Taste, Temper};
 
 struct Subject<'a> {
@@ -32,15 +32,15 @@ pub fn score_subject(automaton: &Arc<Automaton>, trial: &Trial) -> Result<Score>
 }
 
 impl Species for Subject<'_> {
-    type Specimen = (Arc<Automaton>, Option<EdgeId>);
+    type Specimen = (Arc<Automaton>, Edges);
 
     const RUNS: usize = 9;
 
     fn specimen(&self, mutant: Option<usize>) -> Result<Self::Specimen> {
         let Some(mutant) = mutant.map(|at| &self.mutants[at]) else {
-            return Ok((self.automaton.clone(), None));
+            return Ok((self.automaton.clone(), Edges::default()));
         };
-        Ok((Arc::new(self.automaton.variant(&mutant.model, mutant.quirk)?), mutant.edge))
+        Ok((Arc::new(self.automaton.variant(&mutant.model, mutant.quirk)?), mutant.edges))
     }
 
     fn refines(&self, (mutant, _): &Self::Specimen) -> bool {
@@ -49,7 +49,7 @@ impl Species for Subject<'_> {
 
     fn device(
         &self,
-        (automaton, edge): &Self::Specimen,
+        (automaton, edges): &Self::Specimen,
         run: usize,
         macs: &[Mac],
         seed: u64,
@@ -59,7 +59,12 @@ impl Species for Subject<'_> {
         let &[mac] = macs else {
             return Err(Stop::Inconclusive("the model is a device with one interface".into()));
         };
-        Ok(Box::new(Device::with(automaton.clone(), mac, seed, Temper { pace, taste, favourite: *edge })?))
+        Ok(Box::new(Device::with(
+            automaton.clone(),
+            mac,
+            seed,
+            Temper { pace, taste, favourite: *edges, is_chatty: taste == Taste::Random },
+        )?))
     }
 
     fn judge(

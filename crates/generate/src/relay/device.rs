@@ -12,7 +12,7 @@ use wireproof_suite::run::{Outcome, Peer, Stop};
 use wireproof_wire::Layouts;
 
 use super::{Relay, channel, compile};
-use crate::automaton::{EdgeId, Quirk};
+use crate::automaton::{Edges, Quirk};
 
 /// How long frames are gathered, so that several are inside at once.
 const TRANSIT: Duration = Duration::from_micros(200);
@@ -28,8 +28,8 @@ pub(crate) struct Blueprint {
     /// The range of each slot of a message.
     ranges: Vec<Range>,
     pub quirk: Option<Quirk>,
-    /// An edge that is taken as soon as it can be.
-    pub favourite: Option<EdgeId>,
+    /// A rule that is taken as soon as it can be.
+    pub favourite: Edges,
 }
 
 impl Blueprint {
@@ -47,7 +47,7 @@ impl Blueprint {
             channels,
             ranges,
             quirk: None,
-            favourite: None,
+            favourite: Edges::default(),
         })
     }
 }
@@ -164,11 +164,13 @@ impl Peer for RelayDevice {
             let edge = |of: Move| moves.rules(of).next().map(|rule| (rules[rule].process, rules[rule].edge));
             let mut order = moves.list().to_vec();
             self.random.shuffle(&mut order);
-            order.sort_by_key(|&of| !self.is_partial || edge(of) != blueprint.favourite);
+            order.sort_by_key(|&of| {
+                !self.is_partial || !edge(of).is_some_and(|edge| blueprint.favourite.hold(edge))
+            });
             let Some(of) = take(&mut stepper, &moves, &order) else { break };
             let copies = match blueprint.quirk {
-                Some(Quirk::Silent(own)) if Some(own) == edge(of) => 0,
-                Some(Quirk::Doubled(own)) if Some(own) == edge(of) => 2,
+                Some(Quirk::Silent(own)) if edge(of).is_some_and(|edge| own.hold(edge)) => 0,
+                Some(Quirk::Doubled(own)) if edge(of).is_some_and(|edge| own.hold(edge)) => 2,
                 _ => 1,
             };
             let frame = moves
