@@ -156,7 +156,7 @@ fn a_full_queue_is_inconclusive() {
 
 #[test]
 fn a_limit_is_inconclusive_and_gives_the_figures_so_far() {
-    for (limit, value) in [("--timeout", "0.3"), ("--max-memory", "8MB")] {
+    for (limit, value) in [("--timeout", "1.5"), ("--max-memory", "8MB")] {
         for query in ["A[] a * 2 != 2 * b + 2 * c + 1", "sup: a + b + c", "a == 1 --> b + c >= 0 * a"] {
             let answer = &results(ENDLESS, &[limit, value, "-q", query], 3)[0];
             assert!(answer["message"].as_str().unwrap().contains(limit), "{answer}");
