@@ -75,6 +75,12 @@ const STACK_BYTES: usize = 256 << 20;
 
 fn main() -> ExitCode {
     let cli = Cli::parse();
+    // A bug of ours in any thread ends the program as an error, so that no other thread can go on to a verdict.
+    let report = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        report(panic);
+        std::process::exit(Verdict::Error.exit_code().into());
+    }));
     let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(|| dispatch(cli));
     thread.expect("the system can start a thread").join().unwrap_or(Verdict::Error.exit_code().into())
 }
