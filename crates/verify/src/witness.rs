@@ -87,9 +87,12 @@ impl Subject<'_> {
             (_, Resolution::Found(Found::Target(route) | Found::Extreme(_, route))) => {
                 let space = self.exact(target)?;
                 match self.arrive(&space, route, Goal::Target(&space.watches[0].formula)) {
-                    Some(arrival) => {
-                        self.shown(Answer::new(claim.query, verdict(true)), &arrival.path, claim)
-                    }
+                    Some(arrival) => self.shown(
+                        Answer::new(claim.query, verdict(true)),
+                        &arrival.path,
+                        claim,
+                        space.watches[0].formula.wants_deadlock,
+                    ),
                     None => self.spurious(claim.query, route),
                 }
             }
@@ -106,7 +109,7 @@ impl Subject<'_> {
         Some(if self.settings.trace == TraceKind::Some { shrink(space, arrival, goal) } else { arrival })
     }
 
-    fn shown(&self, answer: Answer, path: &Path, claim: Claim) -> Answer {
+    fn shown(&self, answer: Answer, path: &Path, claim: Claim, about_deadlock: bool) -> Answer {
         let confirmed = self.replay(path).and_then(|player| {
             let holds = player.plain.value(&player.state, claim.property, &claim.query.locals).ok()? != 0;
             (holds == claim.sought).then_some(player)
@@ -114,8 +117,7 @@ impl Subject<'_> {
         let Some(player) = confirmed else {
             return Answer::new(claim.query, Verdict::Error).because(UNCONFIRMED);
         };
-        let stops_time =
-            claim.query.text.contains("deadlock") && player.plain.delay(&player.state, 1 << 40) == Ok(None);
+        let stops_time = about_deadlock && player.plain.delay(&player.state, 1 << 40) == Ok(None);
         let stuck = stops_time && player.plain.is_deadlocked(&player.state) == Ok(true);
         let warnings = Vec::from_iter(
             stuck.then(|| "time lock: in the last state no step can be taken, and time must stop".to_owned()),

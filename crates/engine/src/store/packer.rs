@@ -26,6 +26,14 @@ impl Field {
     }
 }
 
+/// A bit for each byte of `word` that is not zero, in the order of memory.
+#[inline]
+fn occupied(word: u32) -> u64 {
+    let word = word.to_le();
+    let tops = (((word & 0x7f7f_7f7f) + 0x7f7f_7f7f) | word) & 0x8080_8080;
+    ((tops >> 7).wrapping_mul(0x1020_4080) >> 28).into()
+}
+
 /// Gives each value of the state just the bits that its range needs, so that the initial state is all zeros.
 ///
 /// A *packed* state has a fixed size, and can be changed field by field. Its *key* is what a table holds:
@@ -102,17 +110,23 @@ impl Packer {
             return packed.iter().for_each(|&word| key.push(word));
         }
         let start = key.len();
-        key.resize(start + self.words + self.bitmap_bytes().div_ceil(4) + 1, 0);
+        key.resize(start + self.words + self.bitmap_bytes().div_ceil(4), 0);
         let bytes: &mut [u8] = bytemuck::cast_slice_mut(&mut key[start..]);
         let mut end = self.bitmap_bytes();
-        for (index, word) in packed.iter().enumerate() {
-            let mut present = 0;
-            for (bit, byte) in word.to_le_bytes().into_iter().enumerate() {
-                bytes[end] = byte;
-                end += usize::from(byte != 0);
-                present |= u8::from(byte != 0) << bit;
+        for (group, words) in packed.chunks(16).enumerate() {
+            let source: &[u8] = bytemuck::cast_slice(words);
+            let mut present =
+                (0..).zip(words).fold(0u64, |all, (index, &word)| all | occupied(word) << (4 * index));
+            for (byte, bits) in
+                bytes[8 * group..].iter_mut().zip(present.to_le_bytes()).take(words.len().div_ceil(2))
+            {
+                *byte = bits;
             }
-            bytes[index / 2] |= present << (index % 2 * 4);
+            while present != 0 {
+                bytes[end] = source[present.trailing_zeros() as usize];
+                end += 1;
+                present &= present - 1;
+            }
         }
         key.truncate(start + end.div_ceil(4));
     }
@@ -140,8 +154,8 @@ impl Packer {
         for (index, mut present) in bitmap.iter().copied().enumerate() {
             while present != 0 {
                 let position = index * 8 + present.trailing_zeros() as usize;
-                packed[position / 4] |=
-                    u32::from(*bytes.next().expect("the bitmap counts the bytes")) << (position % 4 * 8);
+                bytemuck::cast_slice_mut(packed)[position] =
+                    *bytes.next().expect("the bitmap counts the bytes");
                 present &= present - 1;
             }
         }

@@ -36,6 +36,8 @@ pub(crate) struct Frame<T: Cell> {
     pub moves: Moves,
     /// The move that is being taken.
     pub taken: Option<Move>,
+    /// The last committed state that was reached at this depth, from the current state above it.
+    previous: (Vec<i32>, Zone<T>),
 }
 
 /// The same stored state always gives the same visits, so their ordinals are enough to retrace a path.
@@ -171,6 +173,7 @@ impl<'s, T: Cell> Explorer<'s, T> {
         let mut flow = visit(self, Visit::Inside(depth));
         self.ordinal += 1;
         let mut position = 0;
+        self.frames[depth + 1].previous.0.clear();
         while let (ControlFlow::Continue(()), Some(&of)) =
             (flow, self.frames[depth].moves.list().get(position))
         {
@@ -180,10 +183,11 @@ impl<'s, T: Cell> Explorer<'s, T> {
             source.taken = Some(of);
             let advanced = self.symbolic.advance(&source.timed, &source.moves, of, &mut target.timed, true);
             if advanced.map_err(|fault| Trouble { fault, ordinal })? {
-                flow = if self.is_chained(depth + 1) {
-                    self.descend(depth + 1, visit)?
-                } else {
-                    self.emit(depth + 1, visit)
+                let committed = self.chains && self.symbolic.stepper.is_committed();
+                flow = match committed {
+                    true if self.is_repeated(depth + 1) => flow,
+                    true if self.is_chained(depth + 1) => self.descend(depth + 1, visit)?,
+                    _ => self.emit(depth + 1, visit),
                 };
                 self.symbolic.stepper.undo();
             }
@@ -191,12 +195,24 @@ impl<'s, T: Cell> Explorer<'s, T> {
         Ok(flow)
     }
 
+    /// Edges that differ only in what they would do to another input lead to one state, one after the other.
+    /// Nothing is stored in a chain, so nothing else would keep it from being followed twice.
+    #[inline]
+    fn is_repeated(&mut self, depth: usize) -> bool {
+        let (state, Frame { timed, previous, .. }) = (self.symbolic.stepper.state(), &mut self.frames[depth]);
+        if previous.0 == state && previous.1 == timed.zone {
+            // A record of which edges run needs each of them.
+            return !self.symbolic.space.network().options.branches;
+        }
+        state.clone_into(&mut previous.0);
+        previous.1.clone_from(&timed.zone);
+        false
+    }
+
     /// Where a committed state branches or loops, storing it lets the paths through it merge again.
     #[inline]
     fn is_chained(&mut self, depth: usize) -> bool {
-        self.chains
-            && depth < MAX_CHAIN
-            && self.symbolic.stepper.is_committed()
+        depth < MAX_CHAIN
             && !self.symbolic.space.loops_while_committed(self.symbolic.stepper.state())
             && self.list(depth).is_ok()
             && self.frames[depth].moves.list().len() == 1
