@@ -96,8 +96,16 @@ state:
   ospf-neighbors:
     command: [*birdc, show ospf neighbors]
     rows: '^(?<id>[\d.]+)\s+(?<priority>\d+)\s+(?<state>[\w-]+)/\S+\s+\S+\s+(?<interface>\S+)\s+(?<address>[\d.]+)'
+    sample: 192.0.2.2  1  Full/DR  3.5  eth0  192.0.2.2
   ospf-interfaces:
     command: [*birdc, show ospf interface]
+    sample: |
+      Interface eth0 (192.0.2.0/24)
+        Area: 0.0.0.0 (0)
+        State: Waiting
+        Hello timer: 1
+        Dead timer: 4
+        Retransmit timer: 5
     rows: >-
       (?sx) ^Interface\ (?<name>\S+) .*? Area:\ (?<area>\S+) .*? State:\ (?<state>\w+)
       .*? Hello\ timer:\ (?<hello>\d+) .*? Dead\ timer:\ (?<dead>\d+) \s+ Retransmit\ timer:\ \d+
@@ -110,6 +118,11 @@ state:
       {% endfor %}]
   bgp-neighbors:
     command: [*birdc, show protocols all]
+    sample: |
+      BGP state:          Established
+        Neighbor address: 192.0.2.2
+        Neighbor AS:      64513
+        Output filter:  ACCEPT
     rows: >-
       (?sx) BGP\ state:\s+(?<state>\w+) \s+ Neighbor\ address:\ (?<address>[\d.]+) \s+ Neighbor\ AS:\s+(?<as>\d+)
       .*? Output\ filter:[^\n]* (?: \s+ Routes:\s+(?<routes>\d+) )?
@@ -120,6 +133,10 @@ state:
       {% endfor %}]
   bgp-routes:
     command: [*birdc, show route where source = RTS_BGP all]
+    sample: |
+      10.1.0.0/16  unicast [peer_1 12:00:00.000] * (100) [AS64513i]
+        BGP.as_path: 64513
+        BGP.next_hop: 192.0.2.2
     # Only the first route to a prefix names it.
     rows: >-
       (?sx) ^(?<prefix>[\d./]*) \ +\w+\ \[peer_[^\]]*\]\ (?<best>\*?)
@@ -132,6 +149,9 @@ state:
       {% endfor %}]
   routes:
     command: [*birdc, show route primary]
+    sample: |
+      10.1.0.0/16  unicast [peer_1 12:00:00.000] * (100) [AS64513i]
+        via 192.0.2.2 on eth0
     rows: '^(?<prefix>[\d./]+) +unicast \[(?<source>ospf|peer)_.*(?<hops>(?:\n\s+via .*)*)'
     map: |
       [{% for one in output %}{% for hop in one.hops | lines | map('split') if hop %}

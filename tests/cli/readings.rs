@@ -37,9 +37,10 @@ fn a_driver_that_departs_from_a_declared_state_passes_no_never() {
         (r#"[{"colour": "red"}]"#, "", 1, "expected never"),
         (r#"[{"color": "red"}]"#, "", 3, "gives no `colour`"),
         (r#"[{"colour": "red/on"}]"#, "", 3, "not `red/on`"),
+        ("RED", ", rows: '(?<colour>red)', sample: RED", 2, "finds no row"),
         ("unknown command", "", 3, "gives no list"),
-        (" ", ", rows: '(?<colour>red)'", 3, "printed nothing"),
-        (" ", ", rows: '(?<colour>red)', may-be-empty: true", 0, "pass"),
+        (" ", ", rows: '(?<colour>red)', sample: red", 3, "printed nothing"),
+        (" ", ", rows: '(?<colour>red)', sample: red, may-be-empty: true", 0, "pass"),
     ] {
         scratch
             .write("d.yaml", format!("driver: d\nstate: {{lamps: {{command: [echo, '{output}']{more}}}}}"));
@@ -47,7 +48,7 @@ fn a_driver_that_departs_from_a_declared_state_passes_no_never() {
     }
     scratch.write(
         "d.yaml",
-        "driver: d\nstate: {lamps: {command: [echo, green hall], rows: '(?<colour>.+) (?<room>.+)'}}",
+        "driver: d\nstate: {lamps: {command: [echo, green hall], rows: '(?<colour>.+) (?<room>.+)', sample: red hall}}",
     );
     for (room, code) in [("hall", 0), ("hal", 3)] {
         scratch

@@ -40,6 +40,7 @@ const DAEMON: Shape = Shape::Record(&[
 const STATE: Shape = Shape::Record(&[
     ARGUMENTS,
     Key::optional("rows", Shape::Regex, "Makes a list of the matches, with a key for each named group"),
+    Key::optional("sample", Shape::Prose, "Output in which `rows` must find a row"),
     Key::optional("map", Shape::Prose, "A template that turns `output` into the neutral state, as YAML"),
     Key::optional("may-be-empty", Shape::Boolean, "True takes no output for an answer, and not for a fault"),
 ]);
@@ -300,6 +301,12 @@ impl Renderer {
         let parsed: serde_json::Value = match definition.get("rows") {
             Some(rows) => {
                 let regex = pattern::regex(rows)?;
+                // No row is also what a wrong expression finds, and `never` would hold of that.
+                if !definition.get("sample").is_some_and(|sample| regex.is_match(sample.text())) {
+                    return Err(rows
+                        .error("`rows` finds no row in the state's `sample`")
+                        .help("give as `sample` what the command prints when it has something to list"));
+                }
                 let row = |found: regex_lite::Captures| {
                     let group = |name| (name, found.name(name).map(|part| part.as_str()));
                     regex.capture_names().flatten().map(group).collect::<serde_json::Value>()
@@ -336,7 +343,9 @@ mod tests {
     #[test]
     fn text_and_json_become_the_same_state() {
         let renderer = Renderer::new(serde_json::json!({}));
-        let rows = renderer.state(&value(r"rows: '^(?<id>\S+) (?<state>\w+)/'"), "head\n1.1.1.1 Full/DR\n");
+        let rows = |sample| value(&format!(r"{{rows: '^(?<id>\S+) (?<state>\w+)/', sample: {sample}}}"));
+        assert!(renderer.state(&rows("2.2.2.2 Init"), "head\n").unwrap_err().message.contains("no row"));
+        let rows = renderer.state(&rows("2.2.2.2 Init/Other"), "head\n1.1.1.1 Full/DR\n");
         let map = value(
             r#"map: "{% for id in output %}- {id: {{ id | tojson }}, state: {{ output[id] | tojson }}}\n{% endfor %}""#,
         );
