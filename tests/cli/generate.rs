@@ -124,11 +124,9 @@ fn mutants_are_caught_set_aside_or_listed() {
     let full = scratch.wireproof(["mutate", "m.wp", "--json"]).exits(0).json();
     assert_eq!(full["unmutated"], json!([]), "the model passes its own suite");
     assert_eq!(fate(&full, "Fresh: in `x <= 2`, the bound on `x` is one less"), "set-aside");
-    for caught in [
-        "Fresh: in `x <= 2`, the bound on `x` is one more",
-        "Asked -> Holding: the output is lost",
-        "in `x >= HOLD`, the bound on `x` is one less",
-    ] {
+    // No frame shows when the device booted, so a late greeting cannot be told from a late boot.
+    assert_eq!(fate(&full, "Fresh: in `x <= 2`, the bound on `x` is one more"), "survived");
+    for caught in ["Asked -> Holding: the output is lost", "in `x >= HOLD`, the bound on `x` is one less"] {
         assert_eq!(fate(&full, caught), "caught", "{caught}");
     }
 

@@ -223,6 +223,7 @@ impl Planner<'_> {
         }) {
             self.straddle(walk, stimulus)?;
         }
+        self.outwait(walk, &ignored)?;
         let counting: Vec<&Sketch> = effective.iter().map(|(stimulus, _)| &stimulus.class).collect();
         self.ignore(soon, ignored, &counting, timers)
     }
@@ -302,6 +303,37 @@ impl Planner<'_> {
                     Purpose::Boundary(input.edge, boundary),
                     self.walker.send(&later, again, transition, 1)?,
                 )?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The same for an input that is ignored until a timer runs out, and counts from then on.
+    fn outwait(&mut self, walk: &Walk, ignored: &[&Stimulus]) -> Result<()> {
+        let hidden = walk.state.node.own.iter().filter(|one| one.sends.is_empty()).flat_map(|one| &one.guard);
+        for before in boundaries(hidden.copied().filter(|bound| bound.left == 0)) {
+            let after = Boundary { after: true, ..before };
+            let [early, late] =
+                [before, after].map(|side| self.walker.wait(walk, self.until(&walk.state, side).max(0)));
+            let (Some(early), Some(late)) = (early?, late?) else { continue };
+            for stimulus in self.walker.stimuli(&late.state)?.iter() {
+                let takers = self.walker.takers(&late.state, stimulus)?;
+                let Some(taker) = takers.into_iter().find(|one| !one.is_idle(&late.state.node)) else {
+                    continue;
+                };
+                let same = ignored
+                    .iter()
+                    .find(|one| one.class == stimulus.class && early.state.node.id == walk.state.node.id);
+                if let Some(same) = same
+                    && let Some(idle) = self.walker.takers(&early.state, same)?.first()
+                    && self.met.insert(Aim::Boundary(taker.edge, after))
+                {
+                    self.add(Purpose::Boundary(idle.edge, before), self.walker.send(&early, same, idle, 1)?)?;
+                    self.add(
+                        Purpose::Boundary(idle.edge, after),
+                        self.walker.send(&late, stimulus, taker, 1)?,
+                    )?;
+                }
             }
         }
         Ok(())
