@@ -19,7 +19,8 @@ use crate::walk::Walker;
 
 const MAX_CLOCKS: usize = 8;
 const MAX_STATES: usize = 2_000_000;
-const MAX_PAIRS: usize = 400_000;
+/// The most states of the model that are followed beside one mutant, away from those that the two share.
+const MAX_EFFORT: usize = 300_000;
 
 /// The first is always zero. Each stops one above its ceiling.
 type Clocks = [i16; MAX_CLOCKS];
@@ -205,6 +206,7 @@ impl<'a> Reference<'a> {
             mutant: mutant_side,
             walker: Walker::new(mutant),
             seen: HashSet::default(),
+            effort: 0,
             inputs: HashMap::default(),
         };
         for own in &ceilings.nodes {
@@ -241,6 +243,7 @@ struct Search<'a> {
     mutant: Side<'a>,
     walker: Walker<'a>,
     seen: HashSet<(Point, Vec<Point>)>,
+    effort: usize,
     /// For some nodes, the mutant's first: each different way in which they take one input.
     inputs: HashMap<Vec<u32>, Arc<[Vec<u32>]>>,
 }
@@ -268,10 +271,11 @@ impl Search<'_> {
         let nothing = Shared::default();
         while let Some((point, explaining, shared)) = open.pop() {
             for (point, explaining) in self.successors(point, &explaining, shared)? {
-                if explaining.is_empty() || self.seen.len() > MAX_PAIRS {
+                if explaining.is_empty() || self.effort > MAX_EFFORT {
                     return Ok(false);
                 }
                 if !self.have_met(point, &explaining) && self.seen.insert((point, explaining.clone())) {
+                    self.effort += explaining.len();
                     open.push((point, explaining, &nothing));
                 }
             }
